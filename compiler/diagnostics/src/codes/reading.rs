@@ -1,0 +1,5 @@
+//! Findings about a file as a whole.
+
+declare! {
+    UNREADABLE_FILE = "unreadable-file", Error;
+}
