@@ -1,0 +1,229 @@
+//! The search loop. The arena is also the queue.
+//!
+//! Each round expands a batch of states on all threads, which look the successors up while nothing is written. One
+//! thread then stores the unknown ones, in order.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::store::{FETCH, MOST_STATES, Store, hash};
+use crate::{Bound, End, Graph, Model, Observer, Options, Progress, StateIndex, Successors};
+
+const CHUNKS_IN_BATCH: usize = 32;
+const MOST_STATES_IN_CHUNK: usize = 512;
+/// A chunk stops early at this many bytes of successors, so that a model with very many cannot fill the memory.
+const MOST_BYTES_IN_CHUNK: usize = 4 << 20;
+/// A smaller batch is not worth waking another thread for.
+const LEAST_SHARED_BATCH: usize = 64;
+const NONE: u32 = u32::MAX;
+
+/// The states that a search found, and how to reach each.
+pub struct Found {
+    pub end: End,
+    store: Store,
+    parents: Vec<u32>,
+    graph: Graph,
+}
+
+pub fn search<M: Model>(model: &M, options: Options, observer: &mut dyn Observer) -> Found {
+    let store = Store::new(model.width());
+    let mut found = Found { end: End::Exhausted, store, parents: Vec::new(), graph: Graph::default() };
+    if let ControlFlow::Break(end) = found.fill(model, options, observer) {
+        found.end = end;
+    }
+    found
+}
+
+impl Found {
+    pub fn states(&self) -> usize {
+        self.store.len()
+    }
+
+    pub fn state(&self, state: StateIndex) -> &[u8] {
+        self.store.get(state.index())
+    }
+
+    pub fn find(&self, state: &[u8]) -> Option<StateIndex> {
+        self.store.find(state, hash(state)).map(StateIndex)
+    }
+
+    /// A shortest path, from an initial state to `state` itself.
+    pub fn path(&self, state: StateIndex) -> Vec<StateIndex> {
+        let parent = |state: &StateIndex| Some(self.parents[state.index()]).filter(|&it| it != NONE).map(StateIndex);
+        let mut path: Vec<_> = std::iter::successors(Some(state), parent).collect();
+        path.reverse();
+        path
+    }
+
+    /// That path as choices: the position of its first state among the initial ones, then of each among the
+    /// successors of the one before.
+    pub fn choices<M: Model>(&self, model: &M, state: StateIndex) -> Vec<usize> {
+        let (mut worker, mut out, mut before) = (model.worker(), Successors::default(), None);
+        let position = |next: StateIndex| {
+            out.clear();
+            match before.replace(next) {
+                None => model.initial(&mut worker, &mut out),
+                Some(before) => model.successors(&mut worker, self.state(before), &mut out),
+            }
+            out.iter().position(|it| it == self.state(next)).expect("a model gives the same successors each time")
+        };
+        self.path(state).into_iter().map(position).collect()
+    }
+
+    /// The edges out of every state that was expanded. Empty without `Options::keep_edges`.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    pub fn memory(&self) -> usize {
+        self.store.memory() + size_of_val(&self.parents[..]) + self.graph.memory()
+    }
+
+    fn fill<M: Model>(&mut self, model: &M, options: Options, observer: &mut dyn Observer) -> ControlFlow<End> {
+        let mut chunks: Vec<Chunk> = std::iter::repeat_with(Chunk::default).take(CHUNKS_IN_BATCH).collect();
+        let mut worker = model.worker();
+        model.initial(&mut worker, &mut chunks[0].out);
+        for state in chunks[0].out.iter() {
+            self.add(state, hash(state), NONE);
+        }
+        let workers = Mutex::new(vec![worker]);
+        let (mut next, mut chunk_limit, mut reported) = (0, 8, Instant::now());
+        while next < self.states() {
+            let waiting = self.states() - next;
+            let shared = waiting >= LEAST_SHARED_BATCH;
+            let size = if shared { waiting.div_ceil(CHUNKS_IN_BATCH).min(chunk_limit) } else { waiting };
+            let batch = &mut chunks[..waiting.div_ceil(size).min(CHUNKS_IN_BATCH)];
+            let store = &self.store;
+            let expand = |(index, chunk): (usize, &mut Chunk)| {
+                let idle = || workers.lock().unwrap_or_else(PoisonError::into_inner);
+                let worker = idle().pop();
+                let mut worker = worker.unwrap_or_else(|| model.worker());
+                let first = next + index * size;
+                chunk.expand(model, &mut worker, store, first..store.len().min(first + size));
+                idle().push(worker);
+            };
+            if shared {
+                batch.par_iter_mut().enumerate().for_each(expand);
+            } else {
+                batch.iter_mut().enumerate().for_each(expand);
+            }
+            chunk_limit = (chunk_limit * 2).min(MOST_STATES_IN_CHUNK);
+            for chunk in batch {
+                self.absorb(chunk, next, options, observer)?;
+                next += chunk.ends.len();
+                if chunk.stopped_early {
+                    chunk_limit = (chunk.ends.len() / 2).max(1);
+                    break;
+                }
+            }
+            let now = Instant::now();
+            if next < self.states() {
+                if options.bounds.max_memory.is_some_and(|most| self.memory() > most) {
+                    return ControlFlow::Break(End::Bounded(Bound::Memory));
+                }
+                if options.bounds.deadline.is_some_and(|deadline| now > deadline) {
+                    return ControlFlow::Break(End::Bounded(Bound::Time));
+                }
+                if now - reported > Duration::from_millis(100) {
+                    let (states, depth) = (self.states(), self.depth(next));
+                    observer.progress(Progress { states, waiting: states - next, depth, bytes: self.memory() });
+                    reported = Instant::now();
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn depth(&self, state: usize) -> usize {
+        let parent = |&state: &u32| Some(self.parents[state as usize]).filter(|&it| it != NONE);
+        std::iter::successors(parent(&(state as u32)), parent).count()
+    }
+
+    #[inline]
+    fn add(&mut self, state: &[u8], hash: u64, parent: u32) -> u32 {
+        let (number, is_new) = self.store.insert(state, hash);
+        if is_new {
+            self.parents.push(parent);
+        }
+        number
+    }
+
+    /// Stores what a chunk found. Its first state has the number `first`.
+    fn absorb(
+        &mut self,
+        chunk: &Chunk,
+        first: usize,
+        options: Options,
+        observer: &mut dyn Observer,
+    ) -> ControlFlow<End> {
+        let most = options.bounds.max_states.unwrap_or(MOST_STATES).min(MOST_STATES);
+        let (mut successor, mut flag, mut fetched) = (0, 0, 0);
+        for (parent, &(successors_end, flags_end)) in (first as u32..).zip(&chunk.ends) {
+            for &raised in &chunk.out.flags[flag..flags_end] {
+                observer.flagged(StateIndex(parent), raised).map_break(|()| End::Stopped)?;
+            }
+            for index in successor..successors_end {
+                let mut number = chunk.known[index];
+                if number == NONE {
+                    if index >= fetched {
+                        fetched = chunk.known.len().min(index + 2 * FETCH);
+                        self.store.fetch_entries(chunk.hashes[index..fetched].iter().copied());
+                    }
+                    let (state, hash) = (chunk.out.get(index), chunk.hashes[index]);
+                    if self.states() >= most && self.store.find(state, hash).is_none() {
+                        return ControlFlow::Break(End::Bounded(Bound::States));
+                    }
+                    number = self.add(state, hash, parent);
+                }
+                if options.keep_edges {
+                    self.graph.add_edge(StateIndex(number));
+                }
+            }
+            if options.keep_edges {
+                self.graph.finish_state();
+            }
+            (successor, flag) = (successors_end, flags_end);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// The successors of some consecutive states.
+#[derive(Default)]
+struct Chunk {
+    out: Successors,
+    /// For each state expanded, where its successors and its flags end.
+    ends: Vec<(usize, usize)>,
+    hashes: Vec<u64>,
+    /// For each successor, its number if it was stored before this round.
+    known: Vec<u32>,
+    stopped_early: bool,
+}
+
+impl Chunk {
+    fn expand<M: Model>(&mut self, model: &M, worker: &mut M::Worker, store: &Store, states: Range<usize>) {
+        self.out.clear();
+        self.ends.clear();
+        self.hashes.clear();
+        self.known.clear();
+        for state in states.clone() {
+            model.successors(worker, store.get(state), &mut self.out);
+            self.ends.push((self.out.ends.len(), self.out.flags.len()));
+            if self.out.bytes.len() > MOST_BYTES_IN_CHUNK {
+                break;
+            }
+        }
+        self.stopped_early = self.ends.len() < states.len();
+        self.hashes.extend(self.out.iter().map(hash));
+        for hashes in self.hashes.chunks(FETCH) {
+            store.fetch_entries(hashes.iter().copied());
+            store.fetch_states(hashes);
+            for &hash in hashes {
+                self.known.push(store.find(self.out.get(self.known.len()), hash).unwrap_or(NONE));
+            }
+        }
+    }
+}

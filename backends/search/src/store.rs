@@ -1,0 +1,151 @@
+//! The set of states: an arena of their bytes, and an open-addressed table of their numbers.
+
+use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
+
+use foldhash::fast::FixedState;
+
+/// Leaves the table's 32-bit entries room for a number.
+pub(crate) const MOST_STATES: usize = 1 << 30;
+
+/// How many table entries are fetched together, so that their cache misses overlap.
+pub(crate) const FETCH: usize = 32;
+
+pub(crate) struct Store {
+    bytes: Vec<u8>,
+    width: Option<usize>,
+    /// Where each state ends, unless there is a `width`.
+    ends: Vec<usize>,
+    len: usize,
+    /// 0 if free. Otherwise a state's number plus one, below `table.len()`, and bits of its hash above that.
+    table: Vec<u32>,
+}
+
+#[inline]
+pub(crate) fn hash(state: &[u8]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(state);
+    // The table uses both halves, so the last fold must have mixed them.
+    let mixed = hasher.finish().wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mixed ^ (mixed >> 29)
+}
+
+/// Short states are the common case, and a call of `memcmp` costs more than comparing them.
+#[inline]
+fn same(left: &[u8], right: &[u8]) -> bool {
+    match left.len() {
+        length if length != right.len() => false,
+        4..=8 => left.first_chunk::<4>() == right.first_chunk() && left.last_chunk::<4>() == right.last_chunk(),
+        9..=16 => left.first_chunk::<8>() == right.first_chunk() && left.last_chunk::<8>() == right.last_chunk(),
+        _ => left == right,
+    }
+}
+
+impl Store {
+    pub(crate) fn new(width: Option<usize>) -> Self {
+        Self { bytes: Vec::new(), width, ends: Vec::new(), len: 0, table: vec![0; 256] }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.ends[..]) + size_of_val(&self.table[..])
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> &[u8] {
+        match self.width {
+            Some(width) => &self.bytes[index * width..][..width],
+            None => &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]],
+        }
+    }
+
+    #[inline]
+    fn mask(&self) -> u32 {
+        (self.table.len() - 1) as u32
+    }
+
+    /// Brings the table entries of these hashes into the cache.
+    #[inline]
+    pub(crate) fn fetch_entries(&self, hashes: impl Iterator<Item = u64>) {
+        let mask = self.mask();
+        black_box(hashes.fold(0, |sum, hash| sum ^ self.table[(hash as u32 & mask) as usize]));
+    }
+
+    /// Brings into the cache the states that these hashes most likely belong to.
+    #[inline]
+    pub(crate) fn fetch_states(&self, hashes: &[u64]) {
+        let mask = self.mask();
+        let mut likely = [0; FETCH];
+        for (number, &hash) in likely.iter_mut().zip(hashes) {
+            *number = self.probe(hash, |_| true).unwrap_or(0) & mask;
+        }
+        if self.len > 0 {
+            black_box(likely.iter().fold(0, |sum, &number| sum ^ self.get(number as usize).first().unwrap_or(&0)));
+        }
+    }
+
+    /// The first number under this hash that `matches`, or else the free entry where the probe ended.
+    #[inline]
+    fn probe(&self, hash: u64, matches: impl Fn(u32) -> bool) -> Result<u32, usize> {
+        let mask = self.mask();
+        let tag = (hash >> 32) as u32 & !mask;
+        let mut at = hash as u32 & mask;
+        loop {
+            let entry = self.table[at as usize];
+            if entry == 0 {
+                return Err(at as usize);
+            }
+            if entry & !mask == tag && matches((entry & mask) - 1) {
+                return Ok((entry & mask) - 1);
+            }
+            at = (at + 1) & mask;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, state: &[u8], hash: u64) -> Option<u32> {
+        self.probe(hash, |number| same(self.get(number as usize), state)).ok()
+    }
+
+    /// The state's number, and whether it is new.
+    #[inline]
+    pub(crate) fn insert(&mut self, state: &[u8], hash: u64) -> (u32, bool) {
+        let free = match self.probe(hash, |number| same(self.get(number as usize), state)) {
+            Ok(number) => return (number, false),
+            Err(free) => free,
+        };
+        self.bytes.extend_from_slice(state);
+        match self.width {
+            Some(width) => assert_eq!(state.len(), width, "a state does not have the model's width"),
+            None => self.ends.push(self.bytes.len()),
+        }
+        self.len += 1;
+        self.table[free] = (hash >> 32) as u32 & !self.mask() | self.len as u32;
+        if self.len * 8 > self.table.len() * 5 {
+            self.grow();
+        }
+        (self.len as u32 - 1, true)
+    }
+
+    /// Rebuilds the table from the arena, so that the old one and the new one never exist together.
+    #[cold]
+    fn grow(&mut self) {
+        let factor = if self.table.len() < 1 << 21 { 4 } else { 2 };
+        let size = std::mem::take(&mut self.table).len() * factor;
+        self.table = vec![0; size];
+        let mut hashes = Vec::with_capacity(FETCH);
+        for first in (0..self.len).step_by(FETCH) {
+            hashes.clear();
+            hashes.extend((first..self.len.min(first + FETCH)).map(|index| hash(self.get(index))));
+            self.fetch_entries(hashes.iter().copied());
+            for (offset, &hash) in hashes.iter().enumerate() {
+                if let Err(free) = self.probe(hash, |_| false) {
+                    self.table[free] = (hash >> 32) as u32 & !self.mask() | (first + offset + 1) as u32;
+                }
+            }
+        }
+    }
+}

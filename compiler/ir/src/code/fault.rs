@@ -1,0 +1,52 @@
+//! Why an evaluation has no result.
+
+use std::fmt;
+
+use crate::{FeatureId, Program, Site, SlotId, Sources};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub site: Site,
+    pub kind: FaultKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FaultKind {
+    DivisionByZero,
+    /// An operand that had to have a value was this slot, which has none.
+    Unset(SlotId),
+    NoSuchFeature(FeatureId, &'static str),
+    /// The model's fault, in a sentence.
+    Invalid(String),
+    /// One of our limits was met, so the result is unknown rather than wrong.
+    Limit(String),
+}
+
+impl Fault {
+    pub fn is_limit(&self) -> bool {
+        matches!(self.kind, FaultKind::Limit(_))
+    }
+
+    pub fn message(&self, program: &Program, sources: &Sources) -> String {
+        match &self.kind {
+            FaultKind::DivisionByZero => "division by zero".to_owned(),
+            FaultKind::Unset(slot) => format!("`{}` has no value", sources.name(program.slots[*slot].site)),
+            FaultKind::NoSuchFeature(feature, kind) => {
+                format!("{kind} here has no feature `{}`", sources.name(program.features[*feature]))
+            }
+            FaultKind::Invalid(message) | FaultKind::Limit(message) => message.clone(),
+        }
+    }
+}
+
+impl FaultKind {
+    #[cold]
+    pub fn invalid(message: impl fmt::Display) -> Self {
+        Self::Invalid(message.to_string())
+    }
+
+    #[cold]
+    pub fn at(self, site: Site) -> Box<Fault> {
+        Box::new(Fault { site, kind: self })
+    }
+}
