@@ -25,9 +25,12 @@ macro_rules! topics {
     };
 }
 
+mod names;
 mod reading;
+mod rules;
+mod syntax;
 
-topics!(reading);
+topics!(reading, syntax, names, rules);
 
 #[derive(Clone, Copy)]
 pub struct Code(&'static Entry);

@@ -2,4 +2,5 @@
 
 declare! {
     UNREADABLE_FILE = "unreadable-file", Error;
+    INTERNAL_ERROR = "internal-error", Error;
 }

@@ -1,0 +1,146 @@
+//! `--watch`: gathers changes until a short quiet spell, cancels the round that is running, and starts another.
+
+use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use notify::event::{AccessKind, AccessMode};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use pipeline_model::Database;
+
+use crate::exit::Exit;
+use crate::options::OutputFormat;
+use crate::project::{Loader, Project};
+use crate::render::{Printed, print};
+use crate::session::{Job, Work};
+
+/// Long enough for the steps of one save, such as a rename away and a write.
+const QUIET: Duration = Duration::from_millis(3);
+/// A file that never stops changing must not hold up the others.
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
+
+enum Message {
+    Changed(Vec<PathBuf>),
+    /// Events were lost, so anything may have changed.
+    Overflow,
+    OutputClosed,
+}
+
+pub(crate) fn watch(job: &Job<'_>, mut db: Database, mut loader: Loader, work: &Work<'_>) -> Result<Exit> {
+    let (sender, messages) = channel();
+    let events = sender.clone();
+    let watcher = notify::recommended_watcher(move |event| drop(message(event).map(|message| events.send(message))));
+    let mut folders = Folders { watcher: watcher.context("cannot watch files")?, watched: BTreeSet::new() };
+    let mut project = folders.load(&mut loader, &mut db);
+    rayon::in_place_scope(|scope| {
+        loop {
+            let is_cancelled = Arc::new(AtomicBool::new(false));
+            let (snapshot, cancelled, sender) = (db.clone(), is_cancelled.clone(), sender.clone());
+            scope.spawn(move |_| {
+                let round = || job.round(&snapshot, &project?, &cancelled, work);
+                let result = salsa::Cancelled::catch(AssertUnwindSafe(round));
+                let Some(result) = result.ok().filter(|_| !cancelled.load(Ordering::Relaxed)) else { return };
+                match result {
+                    Ok((text, _)) if print(&text).is_ok_and(|printed| printed == Printed::Whole) => {}
+                    Ok(_) => drop(sender.send(Message::OutputClosed)),
+                    Err(error) => anstream::eprintln!("error: {error:#}"),
+                }
+                if job.common.format == OutputFormat::Human && std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+                    anstream::eprintln!("Watching for changes. Press Ctrl-C to stop.\n");
+                }
+            });
+            if !wait_for_change(job, &messages, &mut loader, &mut folders, &db) {
+                return Ok(Exit::Success);
+            }
+            is_cancelled.store(true, Ordering::Relaxed);
+            // This waits until the round has dropped its snapshot, so rounds never overlap.
+            salsa::Database::trigger_cancellation(&mut db);
+            project = folders.load(&mut loader, &mut db);
+        }
+    })
+}
+
+fn message(event: notify::Result<Event>) -> Option<Message> {
+    match event {
+        Ok(event) if event.need_rescan() => Some(Message::Overflow),
+        Ok(Event { kind: EventKind::Access(access), .. }) if access != AccessKind::Close(AccessMode::Write) => None,
+        Ok(event) => Some(Message::Changed(event.paths)),
+        Err(_) => Some(Message::Overflow),
+    }
+}
+
+/// Returns false if nobody reads the output any more.
+fn wait_for_change(
+    job: &Job<'_>,
+    messages: &Receiver<Message>,
+    loader: &mut Loader,
+    folders: &mut Folders,
+    db: &Database,
+) -> bool {
+    while let Ok(first) = messages.recv() {
+        let deadline = Instant::now() + LONGEST_WAIT;
+        let rest = std::iter::from_fn(|| messages.recv_timeout(QUIET).ok());
+        let (mut paths, mut is_lost) = (BTreeSet::new(), false);
+        for message in [first].into_iter().chain(rest) {
+            match message {
+                Message::Changed(changed) => paths.extend(changed),
+                Message::Overflow => is_lost = true,
+                Message::OutputClosed => return false,
+            }
+            if Instant::now() > deadline {
+                break;
+            }
+        }
+        if is_lost {
+            paths.extend(folders.watched.iter().cloned());
+        }
+        folders.forget_below(&paths);
+        let is_read = paths.iter().any(|path| (job.also_reads)(path));
+        if loader.notice(&paths, db) || is_read {
+            return true;
+        }
+    }
+    false
+}
+
+/// Each folder is watched by itself, so that ignored ones, which can be huge, cost nothing.
+struct Folders {
+    watcher: RecommendedWatcher,
+    watched: BTreeSet<PathBuf>,
+}
+
+impl Folders {
+    /// Loads until no folder is new: a file may appear between reading a folder and watching it.
+    fn load(&mut self, loader: &mut Loader, db: &mut Database) -> Result<Project> {
+        loop {
+            let project = loader.load(db);
+            let new: BTreeSet<_> = loader.folders().difference(&self.watched).cloned().collect();
+            if new.is_empty() {
+                return project;
+            }
+            for folder in &new {
+                if let Err(error) = self.watcher.watch(folder, RecursiveMode::NonRecursive)
+                    && folder.is_dir()
+                {
+                    anstream::eprintln!("warning: cannot watch {}: {error}", folder.display());
+                }
+            }
+            loader.notice(&new, db);
+            self.watched.extend(new);
+        }
+    }
+
+    /// A folder that was removed or moved has lost its watch, though another may now have its name.
+    fn forget_below(&mut self, changed: &BTreeSet<PathBuf>) {
+        for path in changed.iter().filter(|path| self.watched.contains(*path)).collect::<Vec<_>>() {
+            for folder in self.watched.extract_if(path.clone().., |folder| folder.starts_with(path)) {
+                drop(self.watcher.unwatch(&folder));
+            }
+        }
+    }
+}

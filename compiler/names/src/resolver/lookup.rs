@@ -1,0 +1,188 @@
+//! Finds the members of a namespace that have a name: its own, or else inherited, or else imported.
+
+use foldhash::HashMap;
+use pipeline_diagnostics::FileId;
+use pipeline_syntax::{Flags, Kind, Name, Visibility};
+use smallvec::SmallVec;
+
+use super::visited::Visited;
+use super::{Resolver, with_stack};
+use crate::{EdgeKind, ElementId};
+
+/// The least visible members that a search may see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Access {
+    Public,
+    /// From a specialization.
+    Protected,
+    /// From inside.
+    All,
+}
+
+impl Access {
+    pub fn admits(self, visibility: Visibility) -> bool {
+        match visibility {
+            Visibility::Public => true,
+            Visibility::Protected => self >= Self::Protected,
+            Visibility::Private => self == Self::All,
+        }
+    }
+}
+
+/// One search for one name.
+pub(super) struct Search {
+    pub(super) name: Name,
+    /// The element whose own head holds the name, if that must not be found through it: an import, or a feature
+    /// that borrows this very name.
+    pub(super) excluded: Option<ElementId>,
+    /// Members, which may be aliases.
+    pub(super) found: SmallVec<[ElementId; 2]>,
+    /// Several imports brought in what was found.
+    pub(super) is_imported: bool,
+    /// A mistake in this file may be why the name is not found.
+    pub(super) doubt: Option<FileId>,
+    /// The feature that hid an inherited one of this name, by redefining it.
+    pub(super) hidden_by: Option<ElementId>,
+    pub(super) visited: Visited,
+}
+
+impl Search {
+    pub(super) fn new(name: Name, excluded: Option<ElementId>) -> Self {
+        Self {
+            name,
+            excluded,
+            found: SmallVec::new(),
+            is_imported: false,
+            doubt: None,
+            hidden_by: None,
+            visited: Visited::default(),
+        }
+    }
+
+    /// Readies it for another namespace. What explains a failure is kept.
+    pub(super) fn restart(&mut self) {
+        self.found.clear();
+        self.visited.truncate(0);
+        self.is_imported = false;
+    }
+}
+
+impl Resolver<'_> {
+    /// The member of that name, own, inherited or imported, whatever its visibility. An alias is followed.
+    pub fn member(&self, namespace: ElementId, name: Name) -> Option<ElementId> {
+        self.visible_member(namespace, name, Access::All)
+    }
+
+    pub fn visible_member(&self, namespace: ElementId, name: Name, access: Access) -> Option<ElementId> {
+        let mut search = Search::new(name, None);
+        self.search(namespace, access, &mut search);
+        self.follow_alias(*search.found.first()?).ok()
+    }
+
+    pub(super) fn search(&self, namespace: ElementId, access: Access, search: &mut Search) {
+        self.gather(namespace, access, search);
+        self.drop_redefined(search);
+    }
+
+    pub(super) fn gather(&self, namespace: ElementId, access: Access, search: &mut Search) {
+        let before = search.found.len();
+        self.gather_unimported(namespace, access, search);
+        if search.found.len() == before && self.declaration(namespace).has_imports {
+            self.gather_imported(namespace, access, search);
+        }
+    }
+
+    pub(super) fn gather_unimported(&self, namespace: ElementId, access: Access, search: &mut Search) {
+        let (summary, before) = (self.summary(namespace), search.found.len());
+        for node in summary.members_named(namespace.node, search.name) {
+            let member = summary.declaration(node);
+            let is_excluded = search.excluded.is_some_and(|excluded| {
+                // Two features that borrow one name would otherwise each take it from the other.
+                excluded == namespace.at(node) || member.has_borrowed_name && self.owner(excluded) == Some(namespace)
+            });
+            if access.admits(member.visibility) && !is_excluded {
+                search.found.push(namespace.at(node));
+            }
+        }
+        let declaration = summary.declaration(namespace.node);
+        if declaration.flags.intersects(Flags::BROKEN | Flags::BROKEN_MEMBER) {
+            search.doubt.get_or_insert(namespace.file);
+        }
+        if search.found.len() == before && declaration.kind.is(Kind::Type) {
+            let visited = search.visited.len();
+            self.gather_inherited(namespace, access, search);
+            if search.found.len() > before && self.hide_redefined(namespace, before, search) {
+                // Another way to the same generals may not hide it.
+                search.visited.truncate(visited);
+            }
+        }
+    }
+
+    pub(super) fn gather_inherited(&self, namespace: ElementId, access: Access, search: &mut Search) {
+        for edge in self.edges(namespace) {
+            if edge.kind == EdgeKind::Unresolved {
+                search.doubt.get_or_insert(edge.target.file);
+            } else if edge.is_general() && edge.target != namespace && search.visited.insert(edge.target) {
+                let is_deep = search.visited.len() > 16;
+                let mut gather = || self.gather(edge.target, access.min(Access::Protected), search);
+                if is_deep { with_stack(gather) } else { gather() }
+            }
+        }
+    }
+
+    /// A redefined feature is not inherited; if what redefines it declares no name, that takes its names.
+    /// Returns whether any was dropped.
+    fn hide_redefined(&self, namespace: ElementId, from: usize, search: &mut Search) -> bool {
+        let count = search.found.len();
+        for index in (from..count).rev() {
+            let Some(redefining) = self.redefined_in(namespace, search.found[index]) else { continue };
+            let declaration = self.declaration(redefining);
+            if search.excluded == Some(redefining) {
+                continue;
+            }
+            if declaration.has_borrowed_name || self.name(redefining).is_none() {
+                search.found[index] = redefining;
+            } else {
+                search.found.remove(index);
+                search.hidden_by = Some(redefining);
+            }
+        }
+        search.found.len() < count
+    }
+
+    /// The feature of `namespace` itself that redefines `inherited`.
+    fn redefined_in(&self, namespace: ElementId, inherited: ElementId) -> Option<ElementId> {
+        if self.summary(namespace).members(namespace.node).is_empty() {
+            return None;
+        }
+        if let Some(redefined) = self.redefined.borrow().get(&namespace) {
+            return redefined.get(&inherited).copied();
+        }
+        let (redefined, is_final) = self.noting_cycles(|| {
+            let features =
+                self.members(namespace).rev().filter(|&member| self.declaration(member).kind.is(Kind::Feature));
+            features
+                .flat_map(|feature| self.redefinitions(feature).map(move |target| (target, feature)))
+                .collect::<HashMap<_, _>>()
+        });
+        let redefining = redefined.get(&inherited).copied();
+        if is_final {
+            self.redefined.borrow_mut().insert(namespace, redefined);
+        }
+        redefining
+    }
+
+    /// Of features inherited by several ways, keeps those that none of the others redefines.
+    pub(super) fn drop_redefined(&self, search: &mut Search) {
+        if search.found.len() < 2 {
+            return;
+        }
+        let mut distinct = Visited::default();
+        search.found.retain(|member| distinct.insert(*member));
+        let redefined: SmallVec<[_; 8]> =
+            search.found.iter().flat_map(|&member| self.all_redefinitions(member)).collect();
+        if !search.found.iter().all(|member| redefined.contains(member)) {
+            search.found.retain(|member| !redefined.contains(member));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The findings for a SysML or KerML file: its syntax errors, its names that do not resolve, and the rules it breaks.
+
+mod finding;
+mod names;
+mod rules;
+mod suggestions;
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use foldhash::HashSet;
+use pipeline_diagnostics::{Diagnostic, TextRange, codes};
+use pipeline_model::{Database, Db, File, Model, in_dependency_order, in_parallel, parse};
+
+use crate::finding::Finding;
+
+/// The findings for `files`, in that order and then by position. The work is spread over the current thread pool.
+pub fn check_files(db: &Database, files: &[File]) -> Vec<Diagnostic> {
+    let ordered = in_dependency_order(db, files);
+    let crashed: Vec<_> =
+        in_parallel(db, &ordered, |db, &file| crashes(db, file).then_some(file)).into_iter().flatten().collect();
+    let checked: Vec<_> = files.iter().copied().filter(|file| !crashed.contains(file)).collect();
+    let crash = |file: &File| {
+        let span = TextRange::default().in_file(file.id(db));
+        Diagnostic::new(codes::INTERNAL_ERROR, span, "pipeline crashed while it checked this file")
+    };
+    diagnostics(db, &checked).into_iter().chain(crashed.iter().map(crash)).collect()
+}
+
+/// The findings for one file, on this thread. A query may call it.
+pub fn check_file(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    diagnostics(db, &[file])
+}
+
+/// A crash in one file must not stop the others. A cancellation must.
+fn crashes(db: &Database, file: File) -> bool {
+    match catch_unwind(AssertUnwindSafe(|| findings(db, file))) {
+        Ok(_) => false,
+        Err(payload) => match payload.downcast_ref::<salsa::Cancelled>() {
+            None | Some(salsa::Cancelled::PropagatedPanic) => true,
+            Some(_) => resume_unwind(payload),
+        },
+    }
+}
+
+/// A finding that follows from another mistake is left out, but only if that mistake is reported here: otherwise
+/// a broken model could pass.
+fn diagnostics(db: &dyn Db, files: &[File]) -> Vec<Diagnostic> {
+    let has_own_error = |file: &&File| {
+        findings(db, **file).iter().any(|finding| finding.cause.is_none() && finding.diagnostic.is_error())
+    };
+    let with_errors: HashSet<_> = files.iter().filter(has_own_error).map(|file| file.id(db)).collect();
+    let model = Model::new(db);
+    let all = files.iter().flat_map(|&file| findings(db, file));
+    all.filter(|finding| finding.cause.is_none_or(|cause| !with_errors.contains(&cause)))
+        .map(|finding| finding.located(&model))
+        .collect()
+}
+
+#[salsa::tracked]
+fn findings(db: &dyn Db, file: File) -> Vec<Finding> {
+    let model = Model::new(db);
+    let mut findings: Vec<_> = parse(db, file).diagnostics.iter().cloned().map(Finding::from).collect();
+    names::check(&model, file, &mut findings);
+    rules::check(&model, file.id(db), &mut findings);
+    findings.sort_by_key(|finding| finding.diagnostic.span());
+    findings
+}

@@ -1,0 +1,90 @@
+//! The inputs, and the queries that read one file alone.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use pipeline_diagnostics::FileId;
+use pipeline_names::{Summary, summarise};
+use pipeline_syntax::{Language, Parse};
+
+use crate::Db;
+
+#[salsa::input(debug)]
+pub struct File {
+    #[returns(copy)]
+    pub id: FileId,
+    /// As reports show it.
+    #[returns(deref)]
+    pub path: PathBuf,
+    #[returns(copy)]
+    pub scope: Scope,
+    #[returns(deref)]
+    pub text: Cow<'static, str>,
+}
+
+impl File {
+    /// A file with an unknown extension is read as SysML.
+    pub fn format(self, db: &dyn Db) -> Format {
+        Format::of(self.path(db)).unwrap_or(Format::Text(Language::SysML))
+    }
+
+    /// Whether it is SysML or KerML.
+    pub fn is_textual(self, db: &dyn Db) -> bool {
+        matches!(self.format(db), Format::Text(_))
+    }
+}
+
+/// Whose root names a file sees, besides its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// It is part of the library, and sees only that.
+    Library,
+    /// The workspace's files, and then the library.
+    Workspace,
+    /// Only the library.
+    Isolated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text(Language),
+    Gamma,
+    Uml,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "sysml" => Some(Self::Text(Language::SysML)),
+            "kerml" => Some(Self::Text(Language::KerML)),
+            "gamma" => Some(Self::Gamma),
+            "uml" | "xmi" | "mdxml" | "mdzip" => Some(Self::Uml),
+            _ => None,
+        }
+    }
+}
+
+/// The files that others see, each list in the order in which root names are sought.
+#[salsa::input(debug)]
+pub struct Workspace {
+    #[returns(deref)]
+    pub files: Vec<File>,
+    #[returns(deref)]
+    pub library: Vec<File>,
+}
+
+/// The tree of a SysML or KerML file.
+#[salsa::tracked(no_eq)]
+pub fn parse(db: &dyn Db, file: File) -> Parse {
+    pipeline_syntax::parse(file.id(db), file.text(db), Language::of(file.path(db)))
+}
+
+#[salsa::tracked]
+pub(crate) fn summary(db: &dyn Db, file: File) -> Summary {
+    summarise(&parse(db, file).tree, false)
+}
+
+#[salsa::tracked]
+pub(crate) fn local_summary(db: &dyn Db, file: File) -> Summary {
+    summarise(&parse(db, file).tree, true)
+}
