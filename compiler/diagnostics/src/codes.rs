@@ -25,12 +25,14 @@ macro_rules! topics {
     };
 }
 
+mod gamma;
 mod names;
 mod reading;
 mod rules;
 mod syntax;
+mod verification;
 
-topics!(reading, syntax, names, rules);
+topics!(reading, syntax, names, rules, gamma, verification);
 
 #[derive(Clone, Copy)]
 pub struct Code(&'static Entry);

@@ -5,6 +5,7 @@
 //! editing a comment leaves the program equal. It fixes no semantics either: each back end refuses what it cannot honour.
 
 mod action;
+mod case;
 pub mod code;
 mod expression;
 mod ids;
@@ -14,6 +15,7 @@ mod statechart;
 mod value;
 
 pub use action::{Action, Body, Call, Edge, Graph, Guard, Node, NodeKind, Place, Statement, StatementKind};
+pub use case::{Assertion, Case, CaseHeading, Language, Scenario, ScenarioLine, ScenarioStep, Subject};
 pub use expression::{BinaryOp, Builtin, Expression, ExpressionKind, Function, Iteration, Local, Step, UnaryOp};
 pub use ids::*;
 pub use program::{

@@ -1,0 +1,83 @@
+//! What `verify` is asked: a subject with its cases, and scenarios to replay on it.
+
+use pipeline_diagnostics::{Span, TextRange};
+
+use crate::{ClassId, Expression, FeatureId, Program, Sources};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Sysml,
+    Gamma,
+}
+
+/// A part definition or a component, with the cases that are about it. They share one search.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subject {
+    pub language: Language,
+    pub program: Program,
+    pub sources: Sources,
+    /// The qualified name of the definition.
+    pub definition: Vec<String>,
+    pub cases: Vec<Case>,
+    /// For each machine, whether outer transitions have priority. Empty if the run's options decide.
+    pub top_down: Vec<bool>,
+    /// For each transition without a name, how many such come before it in its file.
+    pub transition_ordinals: Vec<u32>,
+    /// The least and greatest value of each integer attribute of an item that constrains it so.
+    pub field_ranges: Vec<((ClassId, FeatureId), (i64, i64))>,
+}
+
+/// One reachability question.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub heading: CaseHeading,
+    /// What the case calls its subject.
+    pub subject: String,
+    pub condition: Expression,
+    /// The goal is a state where the condition has this value.
+    pub seeks: bool,
+    pub passes_if_reached: bool,
+}
+
+/// What is known of a case even if it cannot be lowered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CaseHeading {
+    /// Qualified.
+    pub name: Vec<String>,
+    pub span: Span,
+}
+
+/// A Gamma trace with its names resolved. Paths are relative to the subject, and begin with a dot.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scenario {
+    /// The first is initialization.
+    pub steps: Vec<ScenarioStep>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ScenarioStep {
+    pub inputs: Vec<ScenarioLine>,
+    pub asserts: Vec<ScenarioLine>,
+    /// Why its acts are not those of a step.
+    pub malformed: Option<(TextRange, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScenarioLine {
+    pub assertion: Assertion,
+    pub text: String,
+    pub range: TextRange,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assertion {
+    /// The event has its qualified name.
+    Raised {
+        port: String,
+        event: Vec<String>,
+    },
+    Fired(String),
+    Active(String),
+    /// A Boolean is 0 or 1.
+    Equals(String, i64),
+}
