@@ -1,0 +1,180 @@
+//! What the environment may offer at the subject's own ports.
+
+use pipeline_diagnostics::{Diagnostic, codes};
+use pipeline_ir::{ClassId, ConnectionKind, Program};
+
+use super::Lowering;
+use super::ports::CellAt;
+use super::routes::When;
+use crate::*;
+
+const ROOT: PartIndex = PartIndex(0);
+
+impl Lowering<'_> {
+    pub(super) fn environment(&mut self) -> Block {
+        let mut ports = self.ports_of(ROOT);
+        ports.retain(|port| self.system.outline[*port].kind != PortKind::Outbox);
+        // Unbound ports first, and the others in the order of their bindings: a Gamma trace lists its acts so.
+        let bindings = self
+            .program
+            .connections
+            .iter()
+            .filter(|each| each.owner == Program::ROOT && each.kind == ConnectionKind::Binding);
+        ports.sort_by_cached_key(|port| {
+            bindings.clone().position(|each| self.ports[port.index()].object == Some(each.from))
+        });
+        let reentrant: Vec<_> =
+            (0..self.part_objects.len() as u32).map(|part| self.reacts_on_entry(PartIndex(part))).collect();
+        ports.into_iter().flat_map(|port| self.offer(port, &reentrant)).collect()
+    }
+
+    /// Whether the model too delivers to this port of the subject, for the next step.
+    pub(super) fn is_written_from_within(&self, port: PortIndex) -> bool {
+        self.transfers.iter().any(|transfer| transfer.when == When::Last && transfer.to == self.head(port))
+    }
+
+    fn offer(&mut self, port: PortIndex, reentrant: &[bool]) -> Block {
+        let (mode, head) = (self.system.options.mode, self.head(port));
+        let is_queue = self.system.options.ports == Ports::Fifo;
+        let wanted = (mode == Mode::Scripted && !is_queue).then(|| self.scratch());
+        let asked = |code: i64| wanted.map_or(Term::FALSE, |wanted| Term::equal(wanted, code + 1));
+        let is_free = wanted.map_or(Term::TRUE, |wanted| Term::equal(wanted, 0));
+        let (mut arms, mut items, mut has_useless) =
+            (vec![(Term::any([is_free.clone(), asked(0)]), Vec::new())], Vec::new(), false);
+        for (index, class) in (0..).map(ItemIndex).zip(self.item_classes.clone()) {
+            let sources = self.acceptors(self.actual(port), class, 0);
+            let is_allowed = self.may_arrive(port, index, class, &sources);
+            let is_heard = |source: &StateIndex| {
+                if reentrant[self.system.outline[*source].part.index()] { Term::TRUE } else { self.is_active(*source) }
+            };
+            let is_useful = match mode {
+                _ if !is_allowed => Term::FALSE,
+                Mode::Full => Term::TRUE,
+                // One item that nothing accepts stands for all: it blocks the queue.
+                Mode::Reduced if is_queue => (!sources.is_empty() || !std::mem::replace(&mut has_useless, true)).into(),
+                Mode::Scripted if is_queue => Term::TRUE,
+                // An item that is not accepted still displaces one that the model has delivered.
+                _ if self.displaces(self.actual(port), 0) => Term::TRUE,
+                Mode::Reduced | Mode::Scripted => Term::any(sources.iter().map(is_heard)),
+            };
+            // An item that nothing takes is as good as none, so a script may name it wherever it likes.
+            let may_be_asked =
+                if is_allowed || sources.is_empty() { asked(i64::from(index.0) + 1) } else { Term::FALSE };
+            let guard = Term::any([Term::all([is_free.clone(), is_useful]), may_be_asked]);
+            items.extend(is_allowed.then_some(index));
+            if guard != Term::FALSE {
+                arms.push((guard, self.arrival(port, index, class)));
+            }
+        }
+        let is_shared = self.is_written_from_within(port);
+        let is_echoed = self.actual(port) == port && !is_shared && !is_queue && !self.policy.empties_own_ports;
+        self.system.inputs.push(Input { port, items, wanted, echo: is_echoed.then(|| self.cell(head).item) });
+        (!is_shared && !is_queue)
+            .then(|| self.clear(head))
+            .into_iter()
+            .chain([Op::Choose(arms, vec![Op::Blocked])])
+            .collect()
+    }
+
+    fn inward(&self, port: PortIndex, depth: usize) -> impl Iterator<Item = (&super::routes::Transfer, PortIndex)> {
+        // Ports that pass items on to each other in a circle add nothing after one round.
+        let transfers = self.transfers.iter().filter(move |each| depth < 64 && each.from == CellAt::In(port, 0));
+        transfers.filter_map(|each| if let CellAt::In(to, _) = each.to { Some((each, to)) } else { None })
+    }
+
+    fn displaces(&self, port: PortIndex, depth: usize) -> bool {
+        let is_delivered_to =
+            |port| self.transfers.iter().any(|each| each.to == CellAt::In(port, 0) && each.when != When::Inwards);
+        let passes_out =
+            self.transfers.iter().any(|each| each.from == CellAt::In(port, 0) && matches!(each.to, CellAt::Out(_)));
+        (if depth == 0 { self.is_written_from_within(port) } else { is_delivered_to(port) || passes_out })
+            || self.inward(port, depth).any(|(_, to)| self.displaces(to, depth + 1))
+    }
+
+    /// The source of each transition that an item of `class` at this port can fire.
+    fn acceptors(&self, port: PortIndex, class: ClassId, depth: usize) -> Vec<StateIndex> {
+        let own = self
+            .moves
+            .iter()
+            .filter(|each| each.accepts.is_some_and(|(at, ty)| at == port && self.conforms(class, ty)));
+        let further = self.inward(port, depth).filter(|(each, _)| self.carries(each, class));
+        let mut sources: Vec<_> = own
+            .map(|each| each.source)
+            .chain(further.flat_map(|(_, to)| self.acceptors(to, class, depth + 1)))
+            .collect();
+        sources.sort();
+        sources.dedup();
+        sources
+    }
+
+    fn may_arrive(&mut self, port: PortIndex, item: ItemIndex, class: ClassId, acceptors: &[StateIndex]) -> bool {
+        let (inputs, outputs) = self.declared(port);
+        if self.system.outline[port].kind == PortKind::Inbox {
+            let is_sent_from_within =
+                self.ports.iter().any(|each| each.receiver == Some(port) && each.sent.contains(&item));
+            return !acceptors.is_empty() && !is_sent_from_within;
+        }
+        if inputs.iter().any(|input| self.program.specializes(class, *input))
+            || (self.policy.bare_ports_take_anything && inputs.is_empty() && outputs.is_empty())
+        {
+            return true;
+        }
+        // An accepted item that its port does not declare is offered all the same, or its transition would be dead and
+        // every property about it true.
+        let is_named = |each: &super::reactions::Move| {
+            each.accepts.is_some_and(|(_, ty)| ty == pipeline_ir::Type::Class(class))
+                && acceptors.contains(&each.source)
+        };
+        let is_covered = inputs.iter().any(|input| self.program.specializes(*input, class));
+        let is_stray = !is_covered && self.moves.iter().any(is_named) && !self.is_written_from_within(port);
+        if let Some(object) = self.ports[port.index()].object.filter(|_| is_stray) {
+            let (name, span) =
+                (self.system.outline[item].simple_name(), self.sources.span(self.program.objects[object].site));
+            let message = format!("`{name}` is accepted from this port, which does not declare it as coming in");
+            self.system.warnings.push(
+                Diagnostic::new(codes::UNDECLARED_INPUT, span, message)
+                    .with_note("the environment offers it all the same"),
+            );
+        }
+        is_stray
+    }
+
+    fn arrival(&mut self, port: PortIndex, index: ItemIndex, class: ClassId) -> Block {
+        let (mut block, mut values, head) = (Vec::new(), Vec::new(), self.head(port));
+        for (feature, kind) in self.carried(class) {
+            let site = self.program.features[feature];
+            let is_read = self.read_fields.contains(&feature)
+                && self.cell(head).fields.iter().any(|(known, _)| *known == feature);
+            let declared =
+                self.subject.field_ranges.iter().find(|(each, ..)| *each == (class, feature)).map(|(_, range)| *range);
+            let range = self.cardinality(&kind).map(|count| (0, count - 1)).or(declared);
+            let value = match range {
+                Some((first, last)) if is_read => {
+                    let slot = self.scratch();
+                    block.push(Op::Pick(slot, first.into(), last.into()));
+                    slot.into()
+                }
+                None if is_read => {
+                    let what = format!(
+                        "an item from outside whose attribute `{}` has infinitely many values",
+                        self.sources.name(site)
+                    );
+                    let instead = "make it a Boolean or an enumeration, bound it with an `assert constraint`, or send the item from a part";
+                    return vec![Op::Stop(self.refuse(site, &what, instead))];
+                }
+                range => Term::Constant(range.map_or(0, |(first, _)| first)),
+            };
+            values.push((feature, value));
+        }
+        block.push(Op::Record(Event::Input(port, index), values.iter().map(|(_, value)| value.clone()).collect()));
+        block.extend(self.deliver(head, |at| {
+            let cell = self.cell(at);
+            let value_of = |feature| {
+                values.iter().find(|(known, _)| *known == feature).map_or(Term::FALSE, |(_, value)| value.clone())
+            };
+            let fields = cell.fields.iter().map(|(feature, slot)| Op::Assign(*slot, value_of(*feature)));
+            std::iter::once(Op::assign(cell.item, i64::from(index.0) + 1)).chain(fields).collect()
+        }));
+        block
+    }
+}

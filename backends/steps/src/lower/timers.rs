@@ -1,0 +1,152 @@
+//! `accept after`, under both kinds of time.
+
+use pipeline_ir::{Expression, TransitionId, Trigger, Unit};
+
+use super::meaning::Kind;
+use super::{Lowered, Lowering, minus, plus};
+use crate::ratio::Exact;
+use crate::*;
+
+pub(super) struct Timer {
+    transition: TransitionId,
+    source: StateIndex,
+    /// Under `tick` the ticks that remain, and under `clock` the ticks waited.
+    count: Slot,
+    /// Under `clock`: whether the deadline has been signalled, and how many ticks it is away at the start.
+    deadline: Option<(Slot, Term)>,
+    /// Runs as the source is entered.
+    pub start: Block,
+}
+
+fn common_divisor(left: Exact, right: Exact) -> Exact {
+    if right == Exact::ZERO { left } else { common_divisor(right, left % right) }
+}
+
+impl Lowering<'_> {
+    pub(super) fn timers(&mut self) {
+        let seconds = Kind::Ratio(Some(vec![(Unit::SECOND.to_owned(), 1)]));
+        let mut found = Vec::new();
+        for (id, transition) in self.program.transitions.iter() {
+            let (source, owner) =
+                (transition.source.and_then(|source| self.state_of.get(&source)), self.state_of.get(&transition.owner));
+            if let (Some(Trigger::After(duration)), Some(&source), Some(&owner)) = (&transition.trigger, source, owner)
+            {
+                found.push((id, source, owner, duration, self.typed(duration, &seconds)));
+            }
+        }
+        let constants =
+            found.iter().filter_map(|(.., length)| length.as_ref().ok()?.constant()).filter(|length| *length > 0);
+        // A divisor that fits no slot is left out here, and its duration is refused below.
+        let refine = |tick: Exact, length| {
+            Some(common_divisor(tick, ratio::decode(length)))
+                .filter(|finer| ratio::encode(*finer).is_some())
+                .unwrap_or(tick)
+        };
+        self.system.tick = constants.fold(Exact::ONE, refine);
+        for (id, source, owner, duration, length) in found {
+            let path = format!("{}.acceptAction", self.transition_path(id, owner).1);
+            let timer = self.timer(id, source, &path, duration, length);
+            self.states[source.index()].timers.push(self.timers.len());
+            self.timers.push(timer);
+        }
+    }
+
+    fn timer(
+        &mut self,
+        transition: TransitionId,
+        source: StateIndex,
+        path: &str,
+        duration: &Expression,
+        length: Lowered<Term>,
+    ) -> Timer {
+        let tick = ratio::encode(self.system.tick).unwrap_or(ratio::ONE);
+        let length = length.unwrap_or_else(super::stopping);
+        let ticks = Term::compute(Operator::Ratio(ratio::Operator::Whole), length, tick, self.site(duration.site));
+        let storage = ticks.constant().map_or(Storage::Open, |ticks| Storage::UpTo(ticks.max(0) as u64));
+        let negative = self.error(duration.site, "this duration is negative");
+        let check = |ticks: Term| Op::when(Term::less(ticks, 0), vec![Op::Stop(negative)]);
+        let is_checked = ticks.constant().is_none_or(|ticks| ticks < 0);
+        let inactive = self.is_active(source).negated();
+        if self.system.options.time == Time::Tick {
+            let count = self.slot(Some(format!("{path}.remainingTime")), Format::Integer, storage);
+            if self.system.options.mode != Mode::Full {
+                self.system.forget.push(Op::when(inactive, vec![Op::assign(count, 0)]));
+            }
+            let start = [Op::Assign(count, ticks)].into_iter().chain(is_checked.then(|| check(count.into()))).collect();
+            return Timer { transition, source, count, deadline: None, start };
+        }
+        let count = self.slot(Some(format!("{path}.waited")), Format::Integer, storage);
+        let signalled = self.slot(Some(format!("{path}.signalSent")), Format::Boolean, Storage::UpTo(1));
+        let (mut start, mut idle) =
+            (vec![Op::assign(count, 0), Op::assign(signalled, false)], vec![Op::assign(count, 0)]);
+        let mut due = ticks.clone();
+        if is_checked {
+            let slot = self.slot(Some(format!("{path}.duration")), Format::Integer, Storage::Open);
+            start.extend([Op::Assign(slot, ticks), check(slot.into())]);
+            idle.push(Op::assign(slot, 0));
+            due = slot.into();
+        }
+        self.system.forget.push(Op::when(Term::any([inactive.clone(), signalled.into()]), idle));
+        self.system.forget.push(Op::when(inactive, vec![Op::assign(signalled, false)]));
+        Timer { transition, source, count, deadline: Some((signalled, due)), start }
+    }
+
+    pub(super) fn is_due(&self, transition: TransitionId) -> Term {
+        let Ok(index) = self.timers.binary_search_by_key(&transition, |timer| timer.transition) else {
+            return Term::FALSE;
+        };
+        let timer = &self.timers[index];
+        timer.deadline.as_ref().map_or(Term::equal(timer.count, 0), |(signalled, _)| (*signalled).into())
+    }
+
+    /// Under `tick`, what ends a step.
+    pub(super) fn tick(&self) -> Block {
+        let counts = self.timers.iter().filter(|timer| timer.deadline.is_none()).map(|timer| timer.count);
+        let count_down = |count: Slot| Op::when(Term::less(0, count), vec![Op::assign(count, minus(count, 1))]);
+        counts.chain(self.values.timeouts.iter().copied()).map(count_down).collect()
+    }
+
+    /// Under `clock`, what begins a step: a wait, and then the choice of which deadlines are signalled.
+    pub(super) fn wait(&mut self) -> Block {
+        if self.system.options.time == Time::Tick {
+            return Vec::new();
+        }
+        let [now, wanted, longest, wait] = [(); 4].map(|()| self.scratch());
+        self.system.clock = Some(Clock { now, wanted });
+        let (mut block, mut advance, mut stride) = (vec![Op::assign(longest, -1)], Vec::new(), Exact::ZERO);
+        for timer in &self.timers {
+            let Some((signalled, due)) = &timer.deadline else { continue };
+            let pending = Term::all([self.is_active(timer.source), Term::from(*signalled).negated()]);
+            let is_sooner = Term::any([Term::less(longest, 0), Term::less(wait, longest)]);
+            let shorten = vec![
+                Op::assign(wait, minus(due.clone(), timer.count)),
+                Op::when(is_sooner, vec![Op::assign(longest, wait)]),
+            ];
+            block.push(Op::when(pending.clone(), shorten));
+            let signal = Op::Choose(
+                vec![(Term::TRUE, vec![Op::assign(*signalled, true)]), (Term::TRUE, Vec::new())],
+                Vec::new(),
+            );
+            let count = Op::assign(timer.count, plus(timer.count, wait));
+            advance.push(Op::when(pending, vec![count, Op::when(Term::equal(timer.count, due.clone()), vec![signal])]));
+            stride = common_divisor(stride, i128::from(due.constant().unwrap_or(1)).into());
+        }
+        // Dividing all durations by a common factor changes no order of events, so waits can go in such strides.
+        let stride = if self.system.options.mode == Mode::Reduced { stride.to_integer().max(1) as i64 } else { 1 };
+        let mut choice = vec![Op::Pick(wait, Term::FALSE, longest.into())];
+        if stride > 1 {
+            choice.insert(0, Op::assign(longest, Term::compute(Operator::Divide, longest, stride, Site(0))));
+            choice.push(Op::assign(wait, Term::compute(Operator::Multiply, wait, stride, Site(0))));
+        }
+        if self.system.options.mode == Mode::Scripted {
+            let is_wrong =
+                Term::any([Term::less(wait, 0), Term::all([Term::less(-1, longest), Term::less(longest, wait)])]);
+            let scripted = vec![Op::assign(wait, minus(minus(wanted, 1), now)), Op::when(is_wrong, vec![Op::Blocked])];
+            choice = vec![Op::If(Term::less(0, wanted), scripted, choice)];
+        }
+        block.extend(choice);
+        block.extend([Op::Record(Event::Wait, vec![wait.into()]), Op::assign(now, plus(now, wait))]);
+        block.extend(advance);
+        block
+    }
+}

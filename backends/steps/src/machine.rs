@@ -1,0 +1,178 @@
+//! Runs compiled code through all of its alternatives, in a fixed order. The search, the recovery of witnesses and
+//! replay all step through here, so they cannot disagree.
+
+use std::ops::ControlFlow;
+
+use crate::code::{Address, Code, Entry, Instruction};
+use crate::outline::Happening;
+use crate::program::{Site, Stop, Undefined};
+
+/// Why a run cannot be followed further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fault {
+    Arithmetic(Undefined, Site),
+    Stop(Stop),
+}
+
+/// Where one alternative ended.
+pub struct Outcome<'a> {
+    pub slots: &'a [i64],
+    pub fault: Option<Fault>,
+    log: &'a [i64],
+    code: &'a Code,
+}
+
+impl Outcome<'_> {
+    /// Empty unless the code was compiled with records.
+    pub fn happenings(&self) -> Vec<Happening> {
+        let (mut happenings, mut log) = (Vec::new(), self.log);
+        while let Some((&index, rest)) = log.split_first() {
+            let (event, count) = self.code.events[index as usize];
+            let Some((values, rest)) = rest.split_at_checked(count) else { break };
+            happenings.push(Happening { event, values: values.to_vec() });
+            log = rest;
+        }
+        happenings
+    }
+}
+
+/// An alternative not yet taken. Its slots and return addresses are at the ends of the machine's two saved stacks.
+struct Alternative {
+    address: Address,
+    calls: usize,
+    log: usize,
+}
+
+pub struct Machine<'a> {
+    code: &'a Code,
+    registers: Vec<i64>,
+    calls: Vec<Address>,
+    offers: Vec<Address>,
+    log: Vec<i64>,
+    alternatives: Vec<Alternative>,
+    saved_slots: Vec<i64>,
+    saved_calls: Vec<Address>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(code: &'a Code) -> Self {
+        Self {
+            code,
+            registers: code.registers.clone(),
+            calls: Vec::new(),
+            offers: Vec::new(),
+            log: Vec::new(),
+            alternatives: Vec::new(),
+            saved_slots: Vec::new(),
+            saved_calls: Vec::new(),
+        }
+    }
+
+    /// The slots that the next run starts from. A run leaves them as its last alternative did.
+    pub fn slots(&mut self) -> &mut [i64] {
+        &mut self.registers[..self.code.slots]
+    }
+
+    /// Shows `visit` every alternative that is not blocked, until it breaks.
+    pub fn run<Found>(
+        &mut self,
+        entry: Entry,
+        mut visit: impl FnMut(Outcome<'_>) -> ControlFlow<Found>,
+    ) -> ControlFlow<Found> {
+        self.calls.clear();
+        self.log.clear();
+        self.alternatives.clear();
+        self.saved_slots.clear();
+        self.saved_calls.clear();
+        let (mut address, slots) = (entry.0, self.code.slots);
+        loop {
+            self.offers.clear();
+            if let Some(fault) = self.follow(address) {
+                visit(Outcome { slots: &self.registers[..slots], fault, log: &self.log, code: self.code })?;
+            }
+            let Some(alternative) = self.alternatives.pop() else { return ControlFlow::Continue(()) };
+            let rest = self.saved_slots.len() - slots;
+            self.registers[..slots].copy_from_slice(&self.saved_slots[rest..]);
+            self.saved_slots.truncate(rest);
+            self.calls.clear();
+            self.calls.extend(self.saved_calls.drain(self.saved_calls.len() - alternative.calls..));
+            self.log.truncate(alternative.log);
+            address = alternative.address;
+        }
+    }
+
+    /// Whether a condition that `Compiler::condition` compiled holds of the slots.
+    pub fn holds(&mut self, condition: Entry) -> Result<bool, Fault> {
+        self.calls.clear();
+        match self.follow(condition.0) {
+            Some(Some(fault)) => Err(fault),
+            end => Ok(end.is_some()),
+        }
+    }
+
+    /// Follows one alternative to its end. None if it is blocked.
+    fn follow(&mut self, start: Address) -> Option<Option<Fault>> {
+        let (instructions, registers) = (self.code.instructions.as_slice(), self.registers.as_mut_slice());
+        let mut next = start as usize;
+        loop {
+            let instruction = &instructions[next];
+            next += 1;
+            match *instruction {
+                Instruction::Move(to, from) => registers[to as usize] = registers[from as usize],
+                Instruction::Compute(operator, to, left, right, site) => {
+                    match operator.apply(registers[left as usize], registers[right as usize]) {
+                        Ok(value) => registers[to as usize] = value,
+                        Err(undefined) => return Some(Some(Fault::Arithmetic(undefined, site))),
+                    }
+                }
+                Instruction::Jump(target) => next = target as usize,
+                Instruction::IfEqual(left, right, target) => {
+                    if registers[left as usize] == registers[right as usize] {
+                        next = target as usize;
+                    }
+                }
+                Instruction::IfNotEqual(left, right, target) => {
+                    if registers[left as usize] != registers[right as usize] {
+                        next = target as usize;
+                    }
+                }
+                Instruction::IfLess(left, right, target) => {
+                    if registers[left as usize] < registers[right as usize] {
+                        next = target as usize;
+                    }
+                }
+                Instruction::IfNotLess(left, right, target) => {
+                    if registers[left as usize] >= registers[right as usize] {
+                        next = target as usize;
+                    }
+                }
+                Instruction::Skip(register) => next += registers[register as usize] as usize,
+                Instruction::Offer(target) => self.offers.push(target),
+                Instruction::Dispatch => {
+                    while let Some(address) = self.offers.pop() {
+                        if self.offers.is_empty() {
+                            next = address as usize;
+                        } else {
+                            self.alternatives.push(Alternative {
+                                address,
+                                calls: self.calls.len(),
+                                log: self.log.len(),
+                            });
+                            self.saved_slots.extend_from_slice(&registers[..self.code.slots]);
+                            self.saved_calls.extend_from_slice(&self.calls);
+                        }
+                    }
+                }
+                Instruction::Call(target) => {
+                    self.calls.push(next as Address);
+                    next = target as usize;
+                }
+                Instruction::Return => next = self.calls.pop()? as usize,
+                Instruction::Log(register) => self.log.push(registers[register as usize]),
+                Instruction::Blocked => return None,
+                Instruction::Stop(stop) => return Some(Some(Fault::Stop(stop))),
+                Instruction::Done => return Some(None),
+            }
+        }
+    }
+}

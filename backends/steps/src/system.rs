@@ -1,0 +1,174 @@
+//! A flat system of guarded steps: all that a checker needs to know of a subject and its cases.
+
+use pipeline_diagnostics::{Diagnostic, Span};
+use pipeline_ir::Language;
+
+use crate::outline::{ItemIndex, Outline, PortIndex, StateIndex};
+use crate::program::{Block, Slot, Term};
+use crate::ratio::Exact;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub time: Time,
+    pub priority: Priority,
+    pub ports: Ports,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Time {
+    /// One tick passes after each step.
+    #[default]
+    Tick,
+    /// Any time up to the next deadline passes before each step.
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Priority {
+    #[default]
+    BottomUp,
+    TopDown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Ports {
+    #[default]
+    Slot,
+    Fifo,
+}
+
+/// What the system is for. All three have the same verdicts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// The environment offers only what can be accepted, and a state keeps only what can still matter.
+    #[default]
+    Reduced,
+    /// Every input and every variable of the semantics.
+    Full,
+    /// For replay: a script may ask for any input, wait or initial value.
+    Scripted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct System {
+    pub language: Language,
+    pub options: Options,
+    pub slots: Vec<Variable>,
+    pub procedures: Vec<Block>,
+    /// From all slots at 0 to each initial state.
+    pub initialize: Block,
+    /// From a state to each successor.
+    pub step: Block,
+    /// Zeroes slots that are written before they are read again. The search runs it after the two above; a witness
+    /// shows the values without it.
+    pub forget: Block,
+    /// One for each case, in order.
+    pub goals: Vec<Goal>,
+    /// In seconds.
+    pub tick: Exact,
+    pub inputs: Vec<Input>,
+    /// Under `clock`: the time so far, and where a script asks for a time, as one more than it.
+    pub clock: Option<Clock>,
+    pub unvalued: Vec<Unvalued>,
+    pub sites: Vec<Place>,
+    pub stops: Vec<Stopping>,
+    pub warnings: Vec<Diagnostic>,
+    pub outline: Outline,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its name in a witness, relative to the subject. Scratch slots have none.
+    pub path: Option<String>,
+    /// For an attribute: its own path, and where it is declared.
+    pub attribute: Option<(String, Span)>,
+    pub format: Format,
+    pub storage: Storage,
+    /// What Gamma's witnesses show before initialization.
+    pub declared: i64,
+}
+
+/// How a slot is kept from one step to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Not at all: no step reads what an earlier one left in it.
+    Transient,
+    /// From 0 to this.
+    UpTo(u64),
+    /// Any value. The search finds out how many bits it needs.
+    Open,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Boolean,
+    Integer,
+    /// A fraction, encoded as `ratio` does. A quantity is counted in base units, which are given by their qualified names.
+    Ratio(Option<String>),
+    /// An index into the literals of this enumeration of the outline.
+    Literal(usize),
+    Text,
+    /// 0 for none, or one more than an index into the state's children.
+    Substate(StateIndex),
+    /// 0 for none, or one more than an `ItemIndex`.
+    Item,
+}
+
+/// Every case is one question: can a state be reached where `condition` holds?
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Goal {
+    pub condition: Term,
+    pub passes_if_reached: bool,
+    /// The states that the property tests. A pass is empty if one can never be active.
+    pub named_states: Vec<(StateIndex, Span)>,
+    /// An attribute that can influence the goal and of whose initial values only some are tried. With one, the goal can
+    /// be shown reachable but not unreachable.
+    pub sampled: Option<Slot>,
+}
+
+/// A port that is open to the environment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    pub port: PortIndex,
+    pub items: Vec<ItemIndex>,
+    /// Where a script asks for an item: 0 leaves it free, and otherwise this is one more than an `Item` slot's value.
+    pub wanted: Option<Slot>,
+    /// A slot that still holds what was offered when the step ends.
+    pub echo: Option<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clock {
+    pub now: Slot,
+    pub wanted: Slot,
+}
+
+/// An attribute that may start with any of infinitely many values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unvalued {
+    pub slot: Slot,
+    /// Where a script gives one more value to try.
+    pub wanted: Slot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub span: Span,
+    /// The slot whose new value is computed here.
+    pub target: Option<Slot>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stopping {
+    pub kind: StopKind,
+    pub diagnostic: Diagnostic,
+}
+
+/// In rising order of what the user should hear first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StopKind {
+    Limit,
+    Unsupported,
+    Error,
+}

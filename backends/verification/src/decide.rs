@@ -1,0 +1,266 @@
+//! One search for all the goals of a system, and the verdict that it justifies for each.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_search::{Bound, Bounds, End, Found, Model, Observer, Options, Progress, StateIndex, Successors, search};
+use pipeline_steps::{Fault, Format, Packing, Slot, System, ratio};
+
+use crate::model::{Entries, Flag, MOST_ALTERNATIVES, Packed, Trouble, compile};
+use crate::verdict::{Verdict, explain, variable_name};
+
+/// Unless a number of states is given, a search gives up here if an attribute has grown large: it most likely has no end.
+const MOST_STATES_WHILE_GROWING: usize = 1 << 24;
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub verdict: Verdict,
+    /// How many states it took to decide.
+    pub states: usize,
+    /// The witness, for `Replayer::follow`: a choice for initialization and for each step.
+    pub witness: Option<Vec<u32>>,
+    /// Why the case is undecided, or why its pass is empty.
+    pub findings: Vec<Diagnostic>,
+    /// The run after which a step or the property fails.
+    pub lead_up: Option<Vec<u32>>,
+}
+
+/// `places` has the span of each goal's case.
+pub fn decide(system: &System, places: &[Span], bounds: Bounds, progress: &mut dyn FnMut(Progress)) -> Vec<Decision> {
+    let (code, entries) = compile(system);
+    let mut packing = Packing::new(system);
+    loop {
+        let model = Packed::new(system, packing, &code, &entries);
+        let at_start = trouble_after(&model, None);
+        if let Some((slot, value)) = at_start.misfit {
+            packing = model.packing.widened(slot, value);
+            continue;
+        }
+        let mut listener = Listener::new(&model, bounds, progress);
+        let found = search(&model, Options { bounds, keep_edges: false }, &mut listener);
+        let too_narrow = listener.heard.iter().find(|(flag, _)| *flag == Flag::TooNarrow);
+        if let Some((slot, value)) =
+            too_narrow.and_then(|(_, state)| trouble_after(&model, Some(found.state(*state))).misfit)
+        {
+            packing = model.packing.widened(slot, value);
+            continue;
+        }
+        let result = Searched {
+            model: &model,
+            entries: &entries,
+            found,
+            at_start,
+            first: listener.first,
+            heard: listener.heard,
+        };
+        return places.iter().enumerate().map(|(goal, place)| result.decision(goal, *place)).collect();
+    }
+}
+
+fn trouble_after(model: &Packed<'_>, state: Option<&[u8]>) -> Trouble {
+    let mut worker = model.worker();
+    model.load(&mut worker, state);
+    model.expand(&mut worker, state.is_none(), &mut Successors::default())
+}
+
+struct Listener<'l, 'a> {
+    model: &'l Packed<'a>,
+    progress: &'l mut dyn FnMut(Progress),
+    gives_up_on_growth: bool,
+    open_goals: usize,
+    /// The first state where each condition holds, and where each other flag was raised.
+    first: Vec<Option<StateIndex>>,
+    heard: Vec<(Flag, StateIndex)>,
+}
+
+impl<'l, 'a> Listener<'l, 'a> {
+    fn new(model: &'l Packed<'a>, bounds: Bounds, progress: &'l mut dyn FnMut(Progress)) -> Self {
+        let (open_goals, first) = (model.system.goals.len(), vec![None; model.is_met.len()]);
+        Self { model, progress, gives_up_on_growth: bounds.max_states.is_none(), open_goals, first, heard: Vec::new() }
+    }
+}
+
+impl Observer for Listener<'_, '_> {
+    fn flagged(&mut self, state: StateIndex, number: u32) -> ControlFlow<()> {
+        let flag = Flag::numbered(number);
+        let ends = match flag {
+            Flag::Holds(index) if self.first[index].is_none() => {
+                self.first[index] = Some(state);
+                self.model.is_met[index].store(true, Relaxed);
+                self.open_goals -= usize::from(index < self.model.system.goals.len());
+                self.open_goals == 0
+            }
+            Flag::Holds(_) => false,
+            Flag::HasLargeValue if !self.gives_up_on_growth || state.index() < MOST_STATES_WHILE_GROWING => false,
+            _ => {
+                if self.heard.iter().all(|(known, _)| *known != flag) {
+                    self.heard.push((flag, state));
+                }
+                !matches!(flag, Flag::Stopped(_) | Flag::Undefined(_))
+            }
+        };
+        if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn progress(&mut self, progress: Progress) {
+        (self.progress)(progress);
+    }
+}
+
+struct Searched<'l, 'a> {
+    model: &'l Packed<'a>,
+    entries: &'l Entries,
+    found: Found,
+    at_start: Trouble,
+    first: Vec<Option<StateIndex>>,
+    heard: Vec<(Flag, StateIndex)>,
+}
+
+impl Searched<'_, '_> {
+    fn choices(&self, state: StateIndex) -> Vec<u32> {
+        self.found.choices(self.model, state).into_iter().map(|choice| choice as u32).collect()
+    }
+
+    fn decision(&self, index: usize, place: Span) -> Decision {
+        let (system, goal) = (self.model.system, &self.model.system.goals[index]);
+        let verdict = |is_reached| if is_reached == goal.passes_if_reached { Verdict::Passed } else { Verdict::Failed };
+        let decided = |verdict, findings| Decision {
+            verdict,
+            states: self.found.states(),
+            witness: None,
+            findings,
+            lead_up: None,
+        };
+        if let Some(state) = self.first[index] {
+            return Decision {
+                states: state.index() + 1,
+                witness: Some(self.choices(state)),
+                ..decided(verdict(true), Vec::new())
+            };
+        }
+        let explained = self.faults(index).into_iter().map(|(fault, state)| (explain(system, fault), state));
+        if let Some(((kind, finding), state)) = explained.rev().max_by_key(|((kind, _), _)| *kind) {
+            return Decision { lead_up: state.map(|state| self.choices(state)), ..decided(kind.into(), vec![finding]) };
+        }
+        if let Some(finding) = self.cut_short(place).or_else(|| self.only_sampled(goal.sampled?)) {
+            return decided(Verdict::Inconclusive, vec![finding]);
+        }
+        decided(verdict(false), if goal.passes_if_reached { Vec::new() } else { self.emptiness(index, place) })
+    }
+
+    /// What kept a run from being followed or the goal from being tested, each with the state before it.
+    fn faults(&self, goal: usize) -> Vec<(Fault, Option<StateIndex>)> {
+        let mut faults: Vec<_> = self.at_start.faults.into_iter().flatten().map(|fault| (fault, None)).collect();
+        for &(flag, state) in &self.heard {
+            let fault = match flag {
+                Flag::Stopped(kind) => trouble_after(self.model, Some(self.found.state(state))).faults[kind as usize],
+                Flag::Undefined(index) if index == goal => {
+                    let mut worker = self.model.worker();
+                    self.model.load(&mut worker, Some(self.found.state(state)));
+                    self.model.evaluate(&mut worker, goal).err()
+                }
+                _ => None,
+            };
+            faults.extend(fault.map(|fault| (fault, Some(state))));
+        }
+        faults
+    }
+
+    fn cut_short(&self, place: Span) -> Option<Diagnostic> {
+        let (states, was_heard) = (self.found.states(), |flag| self.heard.iter().any(|(heard, _)| *heard == flag));
+        let (reason, option) = match self.found.end {
+            _ if self.at_start.is_too_wide || was_heard(Flag::TooManyAlternatives) => {
+                let message = format!("one step has more than {MOST_ALTERNATIVES} alternatives");
+                return Some(
+                    Diagnostic::new(codes::UNDECIDED, place, message)
+                        .with_help("give the subject fewer open ports, or more initial values"),
+                );
+            }
+            End::Exhausted => return None,
+            End::Stopped => (format!("the search gave up after {MOST_STATES_WHILE_GROWING} states"), "--max-states"),
+            End::Bounded(Bound::States) => {
+                (format!("the search stopped at its bound of {states} states"), "--max-states")
+            }
+            End::Bounded(Bound::Memory) => {
+                (format!("the search ran out of memory after {states} states"), "--max-memory")
+            }
+            End::Bounded(Bound::Time) => (format!("the search ran out of time after {states} states"), "--timeout"),
+        };
+        let Some((slot, least, greatest)) = self.widest_attribute() else {
+            return Some(Diagnostic::new(codes::UNDECIDED, place, reason).with_help(format!("raise `{option}`")));
+        };
+        let system = self.model.system;
+        let span = system.slots[slot.index()].attribute.as_ref().map_or(place, |(_, span)| *span);
+        let message =
+            format!("{reason}: `{}` grew most, over the range from {least} to {greatest}", variable_name(system, slot));
+        Some(
+            Diagnostic::new(codes::UNDECIDED, span, message)
+                .with_help(format!("bound it with a guard, or raise `{option}`")),
+        )
+    }
+
+    /// The attribute that takes the most values in a sample of the states, with its least and greatest there.
+    fn widest_attribute(&self) -> Option<(Slot, ratio::Exact, ratio::Exact)> {
+        let (attributes, mut worker) = (self.model.open_attributes(), self.model.worker());
+        let mut values = vec![std::collections::BTreeSet::new(); attributes.len()];
+        let states = (0..self.found.states()).rev().step_by(self.found.states() / 4096 + 1).chain([0]);
+        for state in states {
+            let slots = self.model.load(&mut worker, Some(self.found.state(StateIndex(state as u32))));
+            for (slot, seen) in attributes.iter().zip(&mut values) {
+                let is_ratio = matches!(self.model.system.slots[slot.index()].format, Format::Ratio(_));
+                seen.insert(if is_ratio {
+                    ratio::decode(slots[slot.index()])
+                } else {
+                    i128::from(slots[slot.index()]).into()
+                });
+            }
+        }
+        let (slot, seen) =
+            attributes.iter().zip(values).filter(|(_, seen)| seen.len() > 1).max_by_key(|(_, seen)| seen.len())?;
+        Some((*slot, *seen.first()?, *seen.last()?))
+    }
+
+    fn only_sampled(&self, slot: Slot) -> Option<Diagnostic> {
+        let system = self.model.system;
+        let message = format!(
+            "`{}` has no initial value, and only some of its infinitely many were tried",
+            variable_name(system, slot)
+        );
+        let finding = Diagnostic::new(codes::UNDECIDED, system.slots[slot.index()].attribute.as_ref()?.1, message);
+        Some(finding.with_help("give it a value with `:=`, or bound it with an `assert constraint`"))
+    }
+
+    fn emptiness(&self, goal: usize, place: Span) -> Vec<Diagnostic> {
+        let system = self.model.system;
+        if self.found.states() == 0 {
+            let finding = Diagnostic::new(
+                codes::EMPTY_PASS,
+                place,
+                "this case passes only because its subject has no initial state",
+            );
+            return vec![finding.with_note(
+                "every initial transition of some state has a false guard, or an `assert constraint` cannot be met",
+            )];
+        }
+        let is_never_active = |state| {
+            self.entries
+                .watched
+                .binary_search(state)
+                .is_ok_and(|index| self.first[system.goals.len() + index].is_none())
+        };
+        let mut dead: Vec<_> =
+            system.goals[goal].named_states.iter().filter(|(state, _)| is_never_active(state)).collect();
+        dead.sort();
+        dead.dedup_by_key(|(state, _)| *state);
+        let finding = |(state, span): &(pipeline_steps::StateIndex, Span)| {
+            let state = &system.outline[*state];
+            Diagnostic::new(
+                codes::EMPTY_PASS,
+                *span,
+                format!("`{}` is never active, so this pass may be empty", state.path.trim_start_matches('.')),
+            )
+        };
+        dead.into_iter().map(finding).collect()
+    }
+}

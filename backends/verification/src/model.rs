@@ -1,0 +1,195 @@
+//! A step system as the search sees it: packed states, their successors, and flags for what the search is to hear.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use pipeline_search::{Model, Successors};
+use pipeline_steps::{
+    Code, Compiler, Entry, Fault, Machine, Packing, Slot, StateIndex, StopKind, Storage, System, Term,
+};
+
+use crate::verdict::kind_of;
+
+/// A step with more alternatives than this is not followed, since they are all held at once.
+pub(crate) const MOST_ALTERNATIVES: usize = 1 << 22;
+/// An attribute beyond this may be growing without end.
+const LARGE_VALUE: u64 = 1 << 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flag {
+    /// A successor does not fit the packing.
+    TooNarrow,
+    TooManyAlternatives,
+    HasLargeValue,
+    /// An alternative of the step from here cannot be followed.
+    Stopped(StopKind),
+    /// The condition with this index holds here, or cannot be evaluated.
+    Holds(usize),
+    Undefined(usize),
+}
+
+const PLAIN_FLAGS: [Flag; 6] = [
+    Flag::TooNarrow,
+    Flag::TooManyAlternatives,
+    Flag::HasLargeValue,
+    Flag::Stopped(StopKind::Limit),
+    Flag::Stopped(StopKind::Unsupported),
+    Flag::Stopped(StopKind::Error),
+];
+
+impl Flag {
+    pub(crate) fn number(self) -> u32 {
+        let plain = PLAIN_FLAGS.len();
+        (match self {
+            Self::Holds(index) => plain + 2 * index,
+            Self::Undefined(index) => plain + 2 * index + 1,
+            _ => PLAIN_FLAGS.iter().take_while(|flag| **flag != self).count(),
+        }) as u32
+    }
+
+    pub(crate) fn numbered(number: u32) -> Self {
+        match (number as usize).checked_sub(PLAIN_FLAGS.len()) {
+            None => PLAIN_FLAGS[number as usize],
+            Some(rest) if rest % 2 == 0 => Self::Holds(rest / 2),
+            Some(rest) => Self::Undefined(rest / 2),
+        }
+    }
+}
+
+pub(crate) struct Packed<'a> {
+    pub system: &'a System,
+    pub packing: Packing,
+    code: &'a Code,
+    entries: &'a Entries,
+    /// For each condition, whether a state is known where it holds. It is then no longer evaluated.
+    pub is_met: Vec<AtomicBool>,
+    open_attributes: Vec<Slot>,
+}
+
+pub(crate) struct Entries {
+    initialize: Entry,
+    step: Entry,
+    /// The goals, and then whether each of `watched` is active.
+    pub conditions: Vec<Entry>,
+    pub watched: Vec<StateIndex>,
+}
+
+pub(crate) fn compile(system: &System) -> (Code, Entries) {
+    let mut watched: Vec<_> =
+        system.goals.iter().flat_map(|goal| &goal.named_states).map(|(state, _)| *state).collect();
+    watched.sort();
+    watched.dedup();
+    let mut compiler = Compiler::new(system, false);
+    let [initialize, step] =
+        [&system.initialize, &system.step].map(|block| compiler.sequence(&[block, &system.forget]));
+    let is_active = |state: &StateIndex| {
+        system.outline[*state].activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
+    };
+    let conditions = system.goals.iter().map(|goal| goal.condition.clone()).chain(watched.iter().map(is_active));
+    let conditions = conditions.map(|condition| compiler.condition(&condition)).collect();
+    (compiler.finish(), Entries { initialize, step, conditions, watched })
+}
+
+pub(crate) struct Worker<'a> {
+    machine: Machine<'a>,
+    words: Vec<u64>,
+}
+
+/// What kept the alternatives of one step from all becoming successors.
+#[derive(Default)]
+pub(crate) struct Trouble {
+    pub misfit: Option<(Slot, i64)>,
+    pub is_too_wide: bool,
+    /// The first of each kind, by its rank.
+    pub faults: [Option<Fault>; 3],
+}
+
+impl<'a> Packed<'a> {
+    pub(crate) fn new(system: &'a System, packing: Packing, code: &'a Code, entries: &'a Entries) -> Self {
+        let open = (0..)
+            .zip(&system.slots)
+            .filter(|(_, variable)| variable.storage == Storage::Open && variable.attribute.is_some());
+        let is_met = entries.conditions.iter().map(|_| AtomicBool::new(false)).collect();
+        Self { system, packing, code, entries, is_met, open_attributes: open.map(|(slot, _)| Slot(slot)).collect() }
+    }
+
+    pub(crate) fn open_attributes(&self) -> &[Slot] {
+        &self.open_attributes
+    }
+
+    /// With no state, the slots as they are before initialization.
+    pub(crate) fn load<'w>(&self, worker: &'w mut Worker<'a>, state: Option<&[u8]>) -> &'w [i64] {
+        let Some(state) = state else {
+            worker.machine.slots().fill(0);
+            return worker.machine.slots();
+        };
+        for (word, bytes) in worker.words.iter_mut().zip(state.as_chunks().0) {
+            *word = u64::from_le_bytes(*bytes);
+        }
+        self.packing.unpack(&worker.words, worker.machine.slots());
+        worker.machine.slots()
+    }
+
+    pub(crate) fn evaluate(&self, worker: &mut Worker<'a>, condition: usize) -> Result<bool, Fault> {
+        worker.machine.holds(self.entries.conditions[condition])
+    }
+
+    /// Takes a step from the slots that are loaded, or initializes.
+    pub(crate) fn expand(&self, worker: &mut Worker<'a>, is_initial: bool, out: &mut Successors) -> Trouble {
+        let (mut trouble, mut count, Worker { machine, words }) = (Trouble::default(), 0, worker);
+        _ = machine.run(if is_initial { self.entries.initialize } else { self.entries.step }, |outcome| {
+            if let Some(fault) = outcome.fault {
+                trouble.faults[kind_of(self.system, fault) as usize].get_or_insert(fault);
+            } else if let Err(misfit) = self.packing.pack(outcome.slots, words) {
+                trouble.misfit = Some(misfit);
+                return ControlFlow::Break(());
+            } else {
+                out.push_with(|bytes| words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes())));
+            }
+            count += 1;
+            trouble.is_too_wide = count > MOST_ALTERNATIVES;
+            if trouble.is_too_wide { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        trouble
+    }
+}
+
+impl<'a> Model for Packed<'a> {
+    type Worker = Worker<'a>;
+
+    fn worker(&self) -> Worker<'a> {
+        Worker { machine: Machine::new(self.code), words: vec![0; self.packing.words()] }
+    }
+
+    fn width(&self) -> Option<usize> {
+        Some(self.packing.words() * size_of::<u64>())
+    }
+
+    /// The search hears no flags from here, so `decide` looks for trouble in initialization itself.
+    fn initial(&self, worker: &mut Worker<'a>, out: &mut Successors) {
+        self.load(worker, None);
+        self.expand(worker, true, out);
+    }
+
+    fn successors(&self, worker: &mut Worker<'a>, state: &[u8], out: &mut Successors) {
+        let slots = self.load(worker, Some(state));
+        let has_large_value = self.open_attributes.iter().any(|slot| slots[slot.index()].unsigned_abs() > LARGE_VALUE);
+        for index in (0..self.is_met.len()).filter(|index| !self.is_met[*index].load(Relaxed)) {
+            match self.evaluate(worker, index) {
+                Ok(false) => {}
+                Ok(true) => out.flag(Flag::Holds(index).number()),
+                Err(_) => out.flag(Flag::Undefined(index).number()),
+            }
+        }
+        let trouble = self.expand(worker, false, out);
+        for fault in trouble.faults.into_iter().flatten() {
+            out.flag(Flag::Stopped(kind_of(self.system, fault)).number());
+        }
+        let raised = [
+            (Flag::TooNarrow, trouble.misfit.is_some()),
+            (Flag::TooManyAlternatives, trouble.is_too_wide),
+            (Flag::HasLargeValue, has_large_value),
+        ];
+        raised.into_iter().filter(|(_, is_raised)| *is_raised).for_each(|(flag, _)| out.flag(flag.number()));
+    }
+}
