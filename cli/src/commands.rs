@@ -2,6 +2,8 @@
 
 mod check;
 pub(crate) mod explain;
+mod replay;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -12,6 +14,10 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Parse, resolve and validate models
     Check(check::Arguments),
+    /// Decide the verification cases of SysML v2 and Gamma models
+    Verify(verify::Arguments),
+    /// Check that a witness or a trace is a run of its model
+    Replay(replay::Arguments),
     /// Print the page of a diagnostic code, or list the codes
     Explain(explain::Arguments),
 }
@@ -20,6 +26,8 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Check(arguments) => check::run(arguments),
+            Self::Verify(arguments) => verify::run(&arguments),
+            Self::Replay(arguments) => replay::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
         }
     }

@@ -7,6 +7,8 @@ use std::process::ExitCode;
 pub(crate) enum Exit {
     #[default]
     Success,
+    /// No findings, but a bound or a refusal left something open.
+    Undecided,
     Findings,
     /// Also a file that cannot be read or written.
     Misuse,
@@ -19,6 +21,7 @@ impl From<Exit> for ExitCode {
             Exit::Success => 0,
             Exit::Findings => 1,
             Exit::Misuse => 2,
+            Exit::Undecided => 3,
             Exit::Bug => 101,
         })
     }

@@ -2,11 +2,14 @@
 
 mod commands;
 mod exit;
+mod limits;
 mod options;
+mod output;
 mod project;
 mod render;
 mod report;
 mod session;
+mod verification;
 mod watch;
 
 use std::panic;

@@ -43,6 +43,13 @@ struct Loaded {
     is_stale: bool,
 }
 
+/// The text of a file that is no model, such as a witness.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let Contents { text, unreadable } = read(path);
+    let problem = unreadable.map(|unreadable| unreadable.diagnostic(pipeline_diagnostics::FileId(0)).message);
+    problem.map_or(Ok(text), |problem| anyhow::bail!("{}: {problem}", path.display()))
+}
+
 impl Loader {
     pub(crate) fn new(paths: &[PathBuf], library: Option<&Path>, out: Option<&Path>) -> Self {
         let paths = if paths.is_empty() { vec![PathBuf::from(".")] } else { paths.to_vec() };

@@ -17,6 +17,7 @@ use anyhow::{Context, Result};
 use pipeline_model::Database;
 use serde_json::json;
 
+pub(crate) use self::human::render as render_in_full;
 pub(crate) use self::junit::junit_by_file;
 pub(crate) use self::sources::Sources;
 use crate::options::OutputFormat;

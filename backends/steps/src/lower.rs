@@ -26,14 +26,15 @@ use pipeline_ir::{self as ir, ClassId, FeatureId, ObjectId, SlotId, StateId, Sub
 use crate::*;
 use meaning::{Dimension, Meaning};
 
-pub fn lower(subject: &Subject, options: Options) -> System {
+/// The system has a goal for each of `cases`, which are among the subject's.
+pub fn lower(subject: &Subject, cases: &[&ir::Case], options: Options) -> System {
     let mut lowering = Lowering::new(subject, options);
     lowering.structure();
     lowering.attributes();
     lowering.timers();
     lowering.moves();
     let behaviour = lowering.behaviour();
-    lowering.system.goals = subject.cases.iter().map(|case| lowering.goal(case)).collect();
+    lowering.system.goals = cases.iter().map(|case| lowering.goal(case)).collect();
     lowering.assemble(behaviour);
     lowering.initial_values();
     lowering.system

@@ -1,7 +1,7 @@
 //! One search for all the goals of a system, and the verdict that it justifies for each.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_search::{Bound, Bounds, End, Found, Model, Observer, Options, Progress, StateIndex, Successors, search};
@@ -27,11 +27,17 @@ pub struct Decision {
 }
 
 /// `places` has the span of each goal's case.
-pub fn decide(system: &System, places: &[Span], bounds: Bounds, progress: &mut dyn FnMut(Progress)) -> Vec<Decision> {
+pub fn decide(
+    system: &System,
+    places: &[Span],
+    bounds: Bounds,
+    is_cancelled: &AtomicBool,
+    progress: &mut dyn FnMut(Progress),
+) -> Vec<Decision> {
     let (code, entries) = compile(system);
     let mut packing = Packing::new(system);
     loop {
-        let model = Packed::new(system, packing, &code, &entries);
+        let model = Packed::new(system, packing, &code, &entries, is_cancelled);
         let at_start = trouble_after(&model, None);
         if let Some((slot, value)) = at_start.misfit {
             packing = model.packing.widened(slot, value);
@@ -178,6 +184,9 @@ impl Searched<'_, '_> {
                 );
             }
             End::Exhausted => return None,
+            End::Stopped if was_heard(Flag::Cancelled) => {
+                return Some(Diagnostic::new(codes::UNDECIDED, place, "the search was cancelled"));
+            }
             End::Stopped => (format!("the search gave up after {MOST_STATES_WHILE_GROWING} states"), "--max-states"),
             End::Bounded(Bound::States) => {
                 (format!("the search stopped at its bound of {states} states"), "--max-states")

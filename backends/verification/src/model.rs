@@ -21,6 +21,7 @@ pub(crate) enum Flag {
     TooNarrow,
     TooManyAlternatives,
     HasLargeValue,
+    Cancelled,
     /// An alternative of the step from here cannot be followed.
     Stopped(StopKind),
     /// The condition with this index holds here, or cannot be evaluated.
@@ -28,7 +29,8 @@ pub(crate) enum Flag {
     Undefined(usize),
 }
 
-const PLAIN_FLAGS: [Flag; 6] = [
+const PLAIN_FLAGS: [Flag; 7] = [
+    Flag::Cancelled,
     Flag::TooNarrow,
     Flag::TooManyAlternatives,
     Flag::HasLargeValue,
@@ -64,6 +66,7 @@ pub(crate) struct Packed<'a> {
     /// For each condition, whether a state is known where it holds. It is then no longer evaluated.
     pub is_met: Vec<AtomicBool>,
     open_attributes: Vec<Slot>,
+    is_cancelled: &'a AtomicBool,
 }
 
 pub(crate) struct Entries {
@@ -105,12 +108,26 @@ pub(crate) struct Trouble {
 }
 
 impl<'a> Packed<'a> {
-    pub(crate) fn new(system: &'a System, packing: Packing, code: &'a Code, entries: &'a Entries) -> Self {
+    pub(crate) fn new(
+        system: &'a System,
+        packing: Packing,
+        code: &'a Code,
+        entries: &'a Entries,
+        is_cancelled: &'a AtomicBool,
+    ) -> Self {
         let open = (0..)
             .zip(&system.slots)
             .filter(|(_, variable)| variable.storage == Storage::Open && variable.attribute.is_some());
         let is_met = entries.conditions.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { system, packing, code, entries, is_met, open_attributes: open.map(|(slot, _)| Slot(slot)).collect() }
+        Self {
+            system,
+            packing,
+            code,
+            entries,
+            is_met,
+            is_cancelled,
+            open_attributes: open.map(|(slot, _)| Slot(slot)).collect(),
+        }
     }
 
     pub(crate) fn open_attributes(&self) -> &[Slot] {
@@ -189,6 +206,7 @@ impl<'a> Model for Packed<'a> {
             (Flag::TooNarrow, trouble.misfit.is_some()),
             (Flag::TooManyAlternatives, trouble.is_too_wide),
             (Flag::HasLargeValue, has_large_value),
+            (Flag::Cancelled, self.is_cancelled.load(Relaxed)),
         ];
         raised.into_iter().filter(|(_, is_raised)| *is_raised).for_each(|(flag, _)| out.flag(flag.number()));
     }

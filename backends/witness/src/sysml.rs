@@ -16,9 +16,9 @@ pub struct Vocabulary<'a> {
     /// A name as SysML writes it: quoted if it is reserved or no identifier.
     pub spell: fn(&str) -> Cow<'_, str>,
     /// Whether a member of the subject, at any depth, has this name.
-    pub is_feature: &'a (dyn Fn(&str) -> bool + Sync),
+    pub is_feature: &'a dyn Fn(&str) -> bool,
     /// Whether a root element of the model has it.
-    pub is_root: &'a (dyn Fn(&str) -> bool + Sync),
+    pub is_root: &'a dyn Fn(&str) -> bool,
 }
 
 const IMPORTS: [&str; 5] = [

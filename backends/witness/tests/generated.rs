@@ -50,7 +50,7 @@ verification case Small { component m : Top property { AG m.y.n < 2 } }";
 
 fn decided(system: &System, subject: &pipeline_ir::Subject) -> Vec<Decision> {
     let places: Vec<_> = subject.cases.iter().map(|case| case.heading.span).collect();
-    decide(system, &places, Bounds::default(), &mut |_| {})
+    decide(system, &places, Bounds::default(), &false.into(), &mut |_| {})
 }
 
 proptest! {
@@ -61,7 +61,7 @@ proptest! {
         let (model, errors) = pipeline_gamma::parse(FileId(0), &format!("package P interface I {{ out event a out event b }} {x} {y} {REST}"));
         assert_eq!([errors, pipeline_gamma::check_model(FileId(0), &model)].concat(), []);
         let lowered = pipeline_gamma::lower(FileId(0), &model, &model.cases.iter().collect::<Vec<_>>()).unwrap();
-        let [reduced, full, scripted] = [Mode::Reduced, Mode::Full, Mode::Scripted].map(|mode| lower(&lowered, Options { mode, ..Options::default() }));
+        let [reduced, full, scripted] = [Mode::Reduced, Mode::Full, Mode::Scripted].map(|mode| lower(&lowered, &lowered.cases.iter().collect::<Vec<_>>(), Options { mode, ..Options::default() }));
         let summary = |decision: &Decision| (decision.verdict, decision.witness.as_ref().map(Vec::len));
         let decisions = decided(&reduced, &lowered);
         assert!(decisions.iter().map(summary).eq(decided(&full, &lowered).iter().map(summary)));

@@ -59,10 +59,12 @@ pub(crate) fn check(round: &Round<'_>) -> Vec<Diagnostic> {
     let db = round.db;
     let (textual, others): (Vec<File>, Vec<File>) = round.files().partition(|file| file.is_textual(db));
     let mut diagnostics = pipeline_check::check_files(db, &textual);
+    let (gamma, others): (Vec<File>, Vec<File>) = others.into_iter().partition(|file| file.format(db) == Format::Gamma);
+    diagnostics
+        .extend(pipeline_model::in_parallel(db, &gamma, |db, file| pipeline_cases::check_gamma(db, *file)).concat());
     for file in others {
-        let language = if file.format(db) == Format::Gamma { "Gamma" } else { "UML" };
         let span = TextRange::default().in_file(file.id(db));
-        diagnostics.push(Diagnostic::new(codes::UNREADABLE_FILE, span, format!("this version cannot read {language}")));
+        diagnostics.push(Diagnostic::new(codes::UNREADABLE_FILE, span, "this version cannot read UML"));
     }
     diagnostics
 }

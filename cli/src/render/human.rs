@@ -12,7 +12,7 @@ use super::{Sources, printable, short};
 /// A longer line, as generated files have, would fill the screen, so its findings are given without it.
 const MAX_LINE_BYTES: usize = 1_000;
 
-pub(super) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Result<String> {
+pub(crate) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Result<String> {
     let mut texts = Texts { sources, loaded: HashMap::default() };
     let mut output = Vec::new();
     let is_drawable = |span: Span| {

@@ -1,0 +1,177 @@
+//! `pipeline replay`
+
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use pipeline_diagnostics::{Diagnostic, TextRange};
+use pipeline_ir::{CaseHeading, Language};
+use pipeline_model::{Db, Format, Scope};
+use pipeline_steps::Mode;
+use pipeline_witness::{Unreadable, qualified_case, read_oxsts, read_witness_json};
+use serde_json::json;
+
+use super::check::check;
+use super::verify::cases_of;
+use crate::exit::Exit;
+use crate::limits::Limits;
+use crate::options::Common;
+use crate::output::write_file;
+use crate::project::read_text;
+use crate::render::{Sources, printable};
+use crate::report::Report;
+use crate::session::{Job, Round};
+use crate::verification::{
+    DEFAULT_OUT, Folders, Outcome, Replay, Semantics, Status, case_name, distinct, replay_listing, replay_trace,
+    selecting_names,
+};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A witness.oxsts, a trace.gamma or a witness.json
+    witness: PathBuf,
+    /// The models: files, or folders to search [default: .]
+    paths: Vec<PathBuf>,
+    /// The case that it is a witness of. A witness.json does not say that itself
+    #[arg(long, value_name = "NAME")]
+    case: Option<String>,
+    #[command(flatten)]
+    semantics: Semantics,
+    /// Write a valid run out again in every form, into a folder below this one
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Accepted as by `verify`. A replay never uses a cache
+    #[arg(long, hide = true)]
+    no_cache: bool,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
+    let is_trace = Format::of(&arguments.witness) == Some(Format::Gamma);
+    ensure!(
+        is_trace || Format::of(&arguments.witness).is_none(),
+        "{} is a model, not a witness: replay the witness.oxsts beside a trace.sysml",
+        arguments.witness.display()
+    );
+    let mut paths = if arguments.paths.is_empty() { vec![PathBuf::from(".")] } else { arguments.paths.clone() };
+    // A trace is a model file too. It comes last, so that the named models are searched before its neighbours.
+    paths.extend(is_trace.then(|| arguments.witness.clone()));
+    let also_reads = &|path: &Path| path.file_name() == arguments.witness.file_name();
+    let job = Job { out: arguments.out.as_deref(), also_reads, ..Job::new(&arguments.common, &paths) };
+    job.run(|round| {
+        let (text, started) = (read_text(&arguments.witness)?, (SystemTime::now(), Instant::now()));
+        let errors: Vec<_> = round.phase("check", || check(round)).into_iter().filter(Diagnostic::is_error).collect();
+        let (files, cases) = cases_of(round);
+        let folders = Folders::new(round.db, arguments.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)), &files);
+        let replay = Replay {
+            db: round.db,
+            options: arguments.semantics.options(Mode::Scripted),
+            limits: &arguments.limits,
+            must_reach_goal: true,
+            folders: arguments.out.is_some().then_some(&folders),
+        };
+        let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
+        let outcome = round.phase("replay", || {
+            if is_trace {
+                of_traces(round, &replay, arguments)
+            } else {
+                of_listing(&replay, arguments, &text, &headings)
+            }
+        })?;
+        let language = outcome.case.as_ref().map(|heading| language_of(&replay, heading));
+        if let Some((heading, language)) = outcome.case.as_ref().zip(language).filter(|_| arguments.out.is_none()) {
+            let report = outcome.report(&replay, &qualified_case(language, &heading.name), started);
+            write_validation(&arguments.witness, &folders.of(heading), &report)?;
+        }
+        let name = outcome.case.as_ref().zip(language).map(|(heading, language)| case_name(language, heading));
+        Ok(report(outcome, name, errors))
+    })
+}
+
+fn language_of(replay: &Replay<'_>, heading: &CaseHeading) -> Language {
+    if replay.db.file(heading.span.file).format(replay.db) == Format::Gamma { Language::Gamma } else { Language::Sysml }
+}
+
+fn is_named(heading: &CaseHeading, name: &String) -> bool {
+    selecting_names(heading).contains(name)
+}
+
+/// Of several traces in the file, the worst counts.
+fn of_traces(round: &Round<'_>, replay: &Replay<'_>, arguments: &Arguments) -> Result<Outcome> {
+    let canonical = arguments.witness.canonicalize().ok();
+    let file = round.files().find(|file| file.path(round.db).canonicalize().ok() == canonical);
+    let traces = file.into_iter().flat_map(|file| pipeline_cases::traces(round.db, file));
+    let is_wanted = |run: &Option<(CaseHeading, _)>| {
+        run.as_ref().zip(arguments.case.as_ref()).is_none_or(|((heading, _), name)| is_named(heading, name))
+    };
+    let outcomes = traces
+        .filter(|trace| is_wanted(&trace.run))
+        .map(|trace| replay_trace(replay, trace))
+        .collect::<Result<Vec<_>>>()?;
+    let of_case = arguments.case.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
+    let worst = outcomes.into_iter().rev().max_by_key(|outcome| outcome.status);
+    Ok(worst.unwrap_or_else(|| Outcome::errored(format!("the file holds no trace{of_case} that can be read"))))
+}
+
+fn of_listing(replay: &Replay<'_>, arguments: &Arguments, text: &str, headings: &[&CaseHeading]) -> Result<Outcome> {
+    let is_json = text.trim_start().starts_with('{')
+        || arguments.witness.extension().is_some_and(|extension| extension == "json");
+    ensure!(!is_json || arguments.case.is_some(), "a witness.json does not name its case: add --case NAME");
+    let listing = match if is_json { read_witness_json(text) } else { read_oxsts(text) } {
+        Ok(listing) => listing,
+        Err(Unreadable(message)) => return Ok(Outcome::errored(message)),
+    };
+    let is_meant = |heading: &&&CaseHeading| match &arguments.case {
+        Some(name) => is_named(heading, name),
+        None => listing.names_case(&qualified_case(language_of(replay, heading), &heading.name)),
+    };
+    let name = arguments.case.as_ref().or(listing.case.as_ref()).map_or("", String::as_str);
+    let heading = match headings.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
+        [] => return Ok(Outcome::errored(format!("the models have no case `{name}`"))),
+        [heading] => **heading,
+        several => {
+            let sources = Sources::new(replay.db);
+            let places: Vec<_> = several
+                .iter()
+                .map(|heading| format!("{} in {}", heading.name.join("::"), sources.path(heading.span.file)))
+                .collect();
+            bail!(
+                "`{}` could be {}: name one file, or the case in full",
+                printable(name),
+                printable(&places.join(" or "))
+            )
+        }
+    };
+    let file = replay.db.scratch_file(&arguments.witness, text, Scope::Isolated);
+    replay_listing(replay, heading, &listing, TextRange::default().in_file(file.id(replay.db)))
+}
+
+/// Into the case's folder: the one that the witness is in or, if it is in none, the one that `verify` would use.
+fn write_validation(witness: &Path, default_folder: &Path, report: &str) -> Result<()> {
+    if witness.with_file_name("report.json").is_file() {
+        return write_file(&witness.with_file_name("validation").join("report.json"), report);
+    }
+    write_file(&default_folder.join("validation/.gitignore"), "*\n")?;
+    write_file(&default_folder.join("validation/report.json"), report)
+}
+
+fn report(outcome: Outcome, case: Option<String>, errors: Vec<Diagnostic>) -> Report {
+    let Outcome { status, message, findings, artifacts, .. } = outcome;
+    let artifacts = artifacts.map(|folder| folder.display().to_string());
+    let mut text = format!("{}: {}\n", status.word(), printable(&message));
+    text.extend(artifacts.as_ref().map(|folder| format!("Written to {}.\n", printable(folder))));
+    // Errors elsewhere in the models are shown only if they may be why.
+    let diagnostics = distinct(errors.into_iter().filter(|_| status == Status::Errored).chain(findings));
+    let keys = [
+        ("status", json!(status.word())),
+        ("message", json!(message)),
+        ("case", json!(case)),
+        ("artifacts", json!(artifacts)),
+    ];
+    let json = keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    Report { diagnostics, text, json, junit: Vec::new(), exit: status.exit() }
+}

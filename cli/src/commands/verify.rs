@@ -1,0 +1,163 @@
+//! `pipeline verify`
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use foldhash::HashSet;
+use globset::Glob;
+use pipeline_cases::Cases;
+use pipeline_diagnostics::{Diagnostic, Span, nearest_spelling};
+use pipeline_ir::CaseHeading;
+use pipeline_model::File;
+use pipeline_steps::Mode;
+use pipeline_verification::Verdict;
+use quick_junit::TestSuite;
+
+use super::check::check;
+use crate::exit::Exit;
+use crate::limits::Limits;
+use crate::options::{Common, OutputFormat};
+use crate::render::{Sources, counted, printable};
+use crate::report::Report;
+use crate::session::{Job, Round};
+use crate::verification::{
+    CaseResult, DEFAULT_OUT, Folders, Memory, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct,
+    selecting_names,
+};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Files, or folders to search [default: .]
+    paths: Vec<PathBuf>,
+    /// Only the cases with this simple or qualified name, which may hold * and ? (repeatable)
+    #[arg(long = "case", value_name = "NAME")]
+    cases: Vec<String>,
+    /// Only every Nth case, starting with the Kth
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    #[command(flatten)]
+    semantics: Semantics,
+    /// Where each case's folder goes
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    out: PathBuf,
+    /// Decide again even if nothing that a case depends on has changed
+    #[arg(long)]
+    no_cache: bool,
+    /// Search with every variable and every input of the semantics. The verdicts are the same
+    #[arg(long)]
+    no_reduce: bool,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    common: Common,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), String> {
+    let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or_else(|| "expected K/N with K from 1 to N, such as 2/4".into())
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
+    let memory = (arguments.common.watch && !arguments.no_cache).then(Memory::default);
+    let job = Job {
+        formats: &[OutputFormat::Junit],
+        out: Some(&arguments.out),
+        ..Job::new(&arguments.common, &arguments.paths)
+    };
+    job.run(|round| {
+        let findings = round.phase("check", || check(round));
+        let (files, cases) = cases_of(round);
+        let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
+        // A case that is asked for may be missing because of an error, which then says more.
+        let chosen =
+            choose(&headings, arguments, findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error))?;
+        let folders = Folders::new(round.db, &arguments.out, &files);
+        let run = Run {
+            options: arguments.semantics.options(if arguments.no_reduce { Mode::Full } else { Mode::Reduced }),
+            limits: &arguments.limits,
+            folders: Some(&folders),
+            memory: memory.as_ref(),
+            is_chosen: &|heading| chosen.contains(&heading.span),
+        };
+        let (results, warnings) = decide_cases(round, &cases, &run)?;
+        if !results.is_empty() {
+            folders.ignore_by_default()?;
+        }
+        let of_cases = results.iter().flat_map(|result| result.findings.iter().cloned());
+        let diagnostics =
+            round.project.config.apply_levels(distinct(findings.into_iter().chain(warnings).chain(of_cases)));
+        Ok(Report { diagnostics, ..report(round, &results, arguments.common.format)? })
+    })
+}
+
+/// The named files that have cases, and their cases.
+pub(crate) fn cases_of<'db>(round: &Round<'db>) -> (Vec<File>, Vec<&'db Cases>) {
+    let files: Vec<_> = round.files().collect();
+    round.phase("lower", || {
+        pipeline_model::in_parallel(round.db, &files, |db, file| _ = pipeline_cases::cases(db, *file))
+    });
+    files
+        .into_iter()
+        .map(|file| (file, pipeline_cases::cases(round.db, file)))
+        .filter(|(_, cases)| !cases.headings().is_empty())
+        .unzip()
+}
+
+fn choose(headings: &[&CaseHeading], arguments: &Arguments, has_errors: bool) -> Result<HashSet<Span>> {
+    let mut matching = HashSet::default();
+    for pattern in &arguments.cases {
+        let glob = Glob::new(pattern).ok().map(|glob| glob.compile_matcher());
+        let matches = |name: &String| name == pattern || glob.as_ref().is_some_and(|glob| glob.is_match(name));
+        let found: Vec<_> = headings.iter().filter(|heading| selecting_names(heading).iter().any(matches)).collect();
+        let near =
+            || nearest_spelling(pattern, headings.iter().filter_map(|heading| heading.name.last()).map(String::as_str));
+        ensure!(
+            has_errors || !found.is_empty(),
+            "no verification case matches `{}`{}",
+            printable(pattern),
+            near().map(|near| format!("; did you mean `{}`?", printable(near))).unwrap_or_default()
+        );
+        matching.extend(found.iter().map(|heading| heading.span));
+    }
+    let (index, count) = arguments.shard.unwrap_or((1, 1));
+    let spans = headings
+        .iter()
+        .map(|heading| heading.span)
+        .filter(|span| arguments.cases.is_empty() || matching.contains(span));
+    Ok(spans.skip(index - 1).step_by(count).collect())
+}
+
+fn report(round: &Round<'_>, results: &[CaseResult], format: OutputFormat) -> Result<Report> {
+    let sources = Sources::new(round.db);
+    let mut report =
+        Report { exit: results.iter().map(CaseResult::exit).max().unwrap_or_default(), ..Report::default() };
+    report.json.insert("cases".into(), results.iter().map(|result| case_json(&sources, result)).collect());
+    for of_file in results.chunk_by(|left, right| left.heading.span.file == right.heading.span.file) {
+        let path = sources.path(of_file[0].heading.span.file);
+        let mut ticks: Vec<_> = of_file.iter().filter_map(CaseResult::tick_text).collect();
+        ticks.sort();
+        ticks.dedup();
+        let ticks = if ticks.is_empty() { String::new() } else { format!("; one tick is {} s", ticks.join(" s or ")) };
+        _ = writeln!(report.text, "{} (semantics: {}{ticks})", printable(&path), of_file[0].semantics());
+        for result in of_file {
+            report.text += &case_text(&sources, result, format == OutputFormat::Human)?;
+        }
+        let mut suite = TestSuite::new(path);
+        suite.add_test_cases(of_file.iter().map(|result| case_junit(&sources, result)));
+        report.junit.push(suite);
+    }
+    let verdicts = [Verdict::Passed, Verdict::Failed, Verdict::Inconclusive, Verdict::NotSupported, Verdict::Errored];
+    let counts =
+        verdicts.map(|verdict| (results.iter().filter(|result| result.verdict == verdict).count(), verdict.word()));
+    let tally: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
+    _ = match results.len() {
+        0 => writeln!(report.text, "No verification cases."),
+        count => writeln!(report.text, "Verified {}: {}.", counted(count, "case"), tally.join(", ")),
+    };
+    Ok(report)
+}

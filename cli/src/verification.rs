@@ -1,0 +1,141 @@
+//! What `verify`, `replay` and `test` share: choosing cases, deciding them, and writing and showing the results.
+
+mod artifacts;
+mod deciding;
+mod display;
+mod replaying;
+
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use pipeline_diagnostics::{Diagnostic, Span};
+use pipeline_ir::{CaseHeading, Language};
+use pipeline_steps::{Mode, Options, Ports, Priority, Time, ratio, segment};
+use pipeline_verification::Verdict;
+use pipeline_witness::Row;
+
+pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
+pub(crate) use self::deciding::{Memory, Run, decide_cases};
+pub(crate) use self::display::{case_json, case_junit, case_text};
+pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
+use crate::exit::Exit;
+
+/// The variants of the SysML semantics. A Gamma model has none.
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Semantics {
+    /// How time passes
+    #[arg(long = "semantics", value_enum, default_value_t, value_name = "TIME")]
+    time: TimeChoice,
+    /// Whether inner or outer transitions win
+    #[arg(long, value_enum, default_value_t)]
+    priority: PriorityChoice,
+    /// What a port holds
+    #[arg(long, value_enum, default_value_t)]
+    ports: PortsChoice,
+    /// What searches
+    #[arg(long, value_enum, default_value_t)]
+    engine: Engine,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum TimeChoice {
+    /// One tick after each step
+    #[default]
+    Tick,
+    /// Any wait up to the next deadline, before each step
+    Clock,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum PriorityChoice {
+    #[default]
+    BottomUp,
+    TopDown,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum PortsChoice {
+    /// One item, for one step
+    #[default]
+    Slot,
+    /// A queue of two items
+    Fifo,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Engine {
+    #[default]
+    Builtin,
+}
+
+impl Semantics {
+    pub(crate) fn options(self, mode: Mode) -> Options {
+        Options {
+            time: if self.time == TimeChoice::Tick { Time::Tick } else { Time::Clock },
+            priority: if self.priority == PriorityChoice::BottomUp { Priority::BottomUp } else { Priority::TopDown },
+            ports: if self.ports == PortsChoice::Slot { Ports::Slot } else { Ports::Fifo },
+            mode,
+        }
+    }
+}
+
+/// All that is reported of one case.
+pub(crate) struct CaseResult {
+    pub(crate) heading: CaseHeading,
+    language: Language,
+    pub(crate) verdict: Verdict,
+    options: Options,
+    tick: Option<ratio::Exact>,
+    states: usize,
+    /// The length of the witness.
+    steps: Option<usize>,
+    /// The property's condition, and the value that a witness gives it.
+    condition: Option<(Span, bool)>,
+    pub(crate) findings: Vec<Diagnostic>,
+    /// A counterexample, or the run up to an error.
+    table: Vec<Row>,
+    artifacts: Option<std::path::PathBuf>,
+    duration: Duration,
+}
+
+impl CaseResult {
+    pub(crate) fn name(&self) -> String {
+        case_name(self.language, &self.heading)
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        match self.verdict {
+            Verdict::Passed => Exit::Success,
+            Verdict::Failed | Verdict::Errored => Exit::Findings,
+            Verdict::Inconclusive | Verdict::NotSupported => Exit::Undecided,
+        }
+    }
+
+    fn message(&self) -> Option<&str> {
+        self.findings.first().map(|finding| finding.message.as_str())
+    }
+}
+
+/// Qualified, as its language writes that.
+pub(crate) fn case_name(language: Language, heading: &CaseHeading) -> String {
+    heading.name.iter().map(|name| segment(name)).collect::<Vec<_>>().join(if language == Language::Gamma {
+        "."
+    } else {
+        "::"
+    })
+}
+
+/// The names by which `--case` selects a case: simple, and qualified in either way.
+pub(crate) fn selecting_names(heading: &CaseHeading) -> [String; 4] {
+    let simple = heading.name.last().cloned().unwrap_or_default();
+    [simple, heading.name.join("::"), heading.name.join("."), case_name(Language::Sysml, heading)]
+}
+
+/// Each finding once, in the order of first appearance. The cases of a subject often share theirs.
+pub(crate) fn distinct(findings: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = foldhash::HashSet::default();
+    findings
+        .into_iter()
+        .filter(|finding| seen.insert((finding.code, finding.span(), finding.message.clone())))
+        .collect()
+}

@@ -1,0 +1,163 @@
+//! The folder of each case, and the files in it.
+
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+use pipeline_cases::Group;
+use pipeline_diagnostics::{Diagnostic, FileId, codes};
+use pipeline_ir::{CaseHeading, Language};
+use pipeline_model::{Database, Db, File, Model, Scope};
+use pipeline_syntax::Name;
+use pipeline_witness::{Vocabulary, Witness};
+
+use crate::output::write_file;
+use crate::render::Sources;
+
+pub(crate) const DEFAULT_OUT: &str = ".artifacts";
+/// All that we write into a case's folder besides its report. Nothing else is ever removed.
+const WITNESS_FILES: [&str; 6] =
+    ["witness.oxsts", "witness.json", "trace.json", "trace.sysml", "trace.gamma", "validation/report.json"];
+const LONGEST_NAME: usize = 120;
+
+pub(crate) struct Folders {
+    out: PathBuf,
+    models: HashMap<FileId, PathBuf>,
+}
+
+impl Folders {
+    /// Each of `files` gets its stem, with as much of its path, and if need be its extension, as tells it from the others.
+    pub(crate) fn new(db: &Database, out: &Path, files: &[File]) -> Self {
+        let names = |file: &File| {
+            let path = file.path(db).canonicalize().unwrap_or_else(|_| file.path(db).to_owned());
+            let names = path.components().filter_map(|each| {
+                if let Component::Normal(name) = each { Some(name.to_string_lossy().into_owned()) } else { None }
+            });
+            let (mut names, stem) =
+                (names.rev().collect::<Vec<_>>(), path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+            let has_twin =
+                |other: &File| other != file && other.path(db).with_extension("") == file.path(db).with_extension("");
+            names.iter_mut().take(usize::from(!files.iter().any(has_twin))).for_each(|name| name.clone_from(&stem));
+            names
+        };
+        let all: Vec<_> = files.iter().map(names).collect();
+        let folder = |(index, own): (usize, &Vec<String>)| {
+            let shared = |other: &Vec<String>| {
+                own.iter().zip(other).take_while(|(own, other)| own.eq_ignore_ascii_case(other)).count()
+            };
+            let longest =
+                all.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| shared(other)).max();
+            own.iter().take(longest.unwrap_or(0) + 1).rev().collect()
+        };
+        Self {
+            out: out.to_owned(),
+            models: files.iter().map(|file| file.id(db)).zip(all.iter().enumerate().map(folder)).collect(),
+        }
+    }
+
+    pub(crate) fn of(&self, heading: &CaseHeading) -> PathBuf {
+        self.out
+            .join(self.models.get(&heading.span.file).map_or(Path::new(""), PathBuf::as_path))
+            .join(folder_name(&heading.name))
+    }
+
+    /// Keeps the default folder out of version control.
+    pub(crate) fn ignore_by_default(&self) -> Result<()> {
+        let marker = self.out.join(".gitignore");
+        if self.out == Path::new(DEFAULT_OUT) && !marker.exists() { write_file(&marker, "*\n") } else { Ok(()) }
+    }
+}
+
+/// A name that had to be changed ends in a hash of the whole, so that no two cases share a folder.
+fn folder_name(qualified: &[String]) -> String {
+    let is_safe = |character: char| character.is_alphanumeric() || "_-".contains(character);
+    let safe = |name: &String| name.replace(|character| !is_safe(character), "_");
+    let name = qualified.iter().map(safe).collect::<Vec<_>>().join(".");
+    if name.len() <= LONGEST_NAME && qualified.iter().all(|name| !name.is_empty() && name.chars().all(is_safe)) {
+        return name;
+    }
+    // FNV-1a, since the name must be the same in every version.
+    let hash = qualified
+        .join("\0")
+        .bytes()
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("{}-{hash:08x}", &name[..name.floor_char_boundary(LONGEST_NAME - 9)])
+}
+
+/// Removes what an earlier run wrote and this one has not replaced.
+pub(super) fn remove_stale(folder: &Path, written: &[&str]) -> Result<()> {
+    for name in WITNESS_FILES.iter().filter(|name| !written.contains(name)) {
+        match std::fs::remove_file(folder.join(name)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(error).with_context(|| format!("cannot remove {}", folder.join(name).display()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Writes the witness in every form. The trace is checked as a model first, and if it has errors it is left out and
+/// they are returned.
+pub(super) fn write_witness(
+    db: &Database,
+    folder: &Path,
+    group: &Group,
+    heading: &CaseHeading,
+    witness: Witness<'_>,
+) -> Result<Option<Diagnostic>> {
+    let model = Model::new(db);
+    let is_root =
+        |name: &str| model.find(heading.span.file, &[Name::new(name)]).is_some_and(|root| !model.is_library(root));
+    let vocabulary = Vocabulary {
+        spell: |name| pipeline_syntax::quoted(name, pipeline_syntax::Language::SysML),
+        is_feature: &|name| group.features.contains(name),
+        is_root: &is_root,
+    };
+    let (name, trace) = match group.subject.language {
+        Language::Sysml => ("trace.sysml", witness.trace_sysml(&vocabulary)),
+        Language::Gamma => ("trace.gamma", witness.trace_gamma()),
+    };
+    let file = db.scratch_file(&folder.join(name), &trace, Scope::Workspace);
+    let mut errors = match group.subject.language {
+        Language::Sysml => pipeline_check::check_file(db, file),
+        Language::Gamma => pipeline_cases::check_written_trace(db, file, heading.span.file),
+    };
+    errors.retain(Diagnostic::is_error);
+    write_file(&folder.join("witness.oxsts"), &witness.witness_oxsts())?;
+    write_file(&folder.join("witness.json"), &witness.witness_json())?;
+    write_file(&folder.join("trace.json"), &witness.trace_json())?;
+    let mut written = vec!["witness.oxsts", "witness.json", "trace.json"];
+    if errors.is_empty() {
+        write_file(&folder.join(name), &trace)?;
+        written.push(name);
+    }
+    remove_stale(folder, &written)?;
+    let sources = Sources::new(db);
+    let note = |error: &Diagnostic| {
+        let line = sources.location(error.span()).line;
+        format!("line {line}: {}: {}", error.message, trace.lines().nth(line - 1).unwrap_or_default().trim())
+    };
+    let finding = Diagnostic::new(
+        codes::UNWRITTEN_TRACE,
+        heading.span,
+        format!("`{name}` was not written, since it would have errors"),
+    );
+    Ok((!errors.is_empty()).then(|| Diagnostic { notes: errors.iter().take(5).map(note).collect(), ..finding }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::folder_name;
+
+    #[test]
+    fn a_case_cannot_name_a_folder_outside_its_own_or_that_of_another() {
+        let named = |names: &[&str]| folder_name(&names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>());
+        assert_eq!(named(&["Checks", "NeverBoils"]), "Checks.NeverBoils");
+        assert!(named(&["../up"]).starts_with("___up-"));
+        assert_ne!(named(&["a b"]), named(&["a_b"]));
+        assert_ne!(named(&["a.b"]), named(&["a", "b"]));
+        assert!(named(&[&"é".repeat(200)]).len() <= super::LONGEST_NAME);
+    }
+}

@@ -1,0 +1,226 @@
+//! From the chosen cases to their results: one search for each subject, then the files of all cases in parallel.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use pipeline_cases::{Blocked, Cases, Group};
+use pipeline_diagnostics::{Diagnostic, codes};
+use pipeline_ir::{Case, CaseHeading, Expression, Program};
+use pipeline_model::{Database, in_parallel};
+use pipeline_steps::{Options, System, lower};
+use pipeline_verification::{Decision, Replayer, Verdict, decide};
+use pipeline_witness::{Report, Subject, Witness, qualified_case, report_json};
+
+use super::artifacts::{remove_stale, write_witness};
+use super::{CaseResult, Folders};
+use crate::limits::Limits;
+use crate::output::write_file;
+use crate::session::Round;
+
+/// A witness with more values than this would fill gigabytes.
+const MOST_WITNESS_VALUES: usize = 10_000_000;
+
+pub(crate) struct Run<'a> {
+    pub(crate) options: Options,
+    pub(crate) limits: &'a Limits,
+    /// With none, nothing is written.
+    pub(crate) folders: Option<&'a Folders>,
+    pub(crate) memory: Option<&'a Memory>,
+    pub(crate) is_chosen: &'a (dyn Fn(&CaseHeading) -> bool + Sync),
+}
+
+/// Under `--watch`, the searches of the last round. A program holds no positions, so an edit to a comment or to
+/// another subject leaves it equal.
+#[derive(Default)]
+pub(crate) struct Memory(Mutex<Vec<(Question, Vec<Decision>)>>);
+
+#[derive(PartialEq)]
+struct Question {
+    program: Program,
+    top_down: Vec<bool>,
+    ranges: Vec<(i64, i64)>,
+    goals: Vec<(Expression, bool, bool)>,
+}
+
+struct Searched<'a> {
+    group: &'a Group,
+    cases: Vec<&'a Case>,
+    system: System,
+    decisions: Vec<Decision>,
+    duration: Duration,
+}
+
+/// The results are in the order of `files`, and then of the text. With them come the warnings of the lowering.
+pub(crate) fn decide_cases(
+    round: &Round<'_>,
+    files: &[&Cases],
+    run: &Run<'_>,
+) -> Result<(Vec<CaseResult>, Vec<Diagnostic>)> {
+    let started = SystemTime::now();
+    let earlier = run
+        .memory
+        .map(|memory| std::mem::take(&mut *memory.0.lock().unwrap_or_else(PoisonError::into_inner)))
+        .unwrap_or_default();
+    let groups = files.iter().flat_map(|cases| &cases.groups);
+    let searched: Vec<_> =
+        round.phase("search", || groups.filter_map(|group| search(round, group, run, &earlier)).collect());
+    if round.is_cancelled.load(Ordering::Relaxed) {
+        return Ok(Default::default());
+    }
+    let replayers: Vec<_> = searched.iter().map(|searched| Replayer::new(&searched.system)).collect();
+    let mut jobs: Vec<_> = searched
+        .iter()
+        .zip(&replayers)
+        .flat_map(|pair| (0..pair.0.cases.len()).map(move |goal| (pair, goal)))
+        .collect();
+    jobs.sort_by_key(|((searched, _), goal)| {
+        std::cmp::Reverse(searched.decisions[*goal].witness.as_ref().map(Vec::len))
+    });
+    let finish = |db: &Database, &((searched, replayer), goal): &_| {
+        report(result(db, searched, replayer, goal, run)?, run, started)
+    };
+    let mut results =
+        round.phase("witnesses", || in_parallel(round.db, &jobs, finish)).into_iter().collect::<Result<Vec<_>>>()?;
+    for blocked in files.iter().flat_map(|cases| &cases.blocked).filter(|blocked| (run.is_chosen)(&blocked.heading)) {
+        results.push(report(blocked_result(blocked, run), run, started)?);
+    }
+    let is_in = |cases: &Cases, heading: &CaseHeading| {
+        cases.headings().first().is_some_and(|first| first.span.file == heading.span.file)
+    };
+    let mut places = foldhash::HashMap::default();
+    results.sort_by_cached_key(|CaseResult { heading, .. }| {
+        (
+            *places.entry(heading.span.file).or_insert_with(|| files.iter().position(|cases| is_in(cases, heading))),
+            heading.span,
+        )
+    });
+    let warnings = searched.iter().flat_map(|searched| searched.group.warnings.iter().chain(&searched.system.warnings));
+    Ok((results, warnings.cloned().collect()))
+}
+
+fn search<'a>(
+    round: &Round<'_>,
+    group: &'a Group,
+    run: &Run<'_>,
+    earlier: &[(Question, Vec<Decision>)],
+) -> Option<Searched<'a>> {
+    let (start, subject) = (Instant::now(), &group.subject);
+    let cases: Vec<_> = subject.cases.iter().filter(|case| (run.is_chosen)(&case.heading)).collect();
+    if cases.is_empty() {
+        return None;
+    }
+    let system = lower(subject, &cases, run.options);
+    let question = run.memory.map(|_| Question {
+        program: subject.program.clone(),
+        top_down: subject.top_down.clone(),
+        ranges: subject.field_ranges.iter().map(|(_, range)| *range).collect(),
+        goals: cases.iter().map(|case| (case.condition.clone(), case.seeks, case.passes_if_reached)).collect(),
+    });
+    let known =
+        earlier.iter().find(|(asked, _)| Some(asked) == question.as_ref()).map(|(_, decisions)| decisions.clone());
+    let decisions = known.unwrap_or_else(|| {
+        let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
+        decide(&system, &places, run.limits.bounds(), round.is_cancelled, &mut |_| {})
+    });
+    // Findings hold positions, which an edit moves.
+    if let Some((memory, question)) =
+        run.memory.zip(question).filter(|_| decisions.iter().all(|decision| decision.findings.is_empty()))
+    {
+        memory.0.lock().unwrap_or_else(PoisonError::into_inner).push((question, decisions.clone()));
+    }
+    Some(Searched { group, cases, system, decisions, duration: start.elapsed() })
+}
+
+fn result(
+    db: &Database,
+    searched: &Searched<'_>,
+    replayer: &Replayer<'_>,
+    goal: usize,
+    run: &Run<'_>,
+) -> Result<CaseResult> {
+    let (case, decision, system) = (searched.cases[goal], &searched.decisions[goal], &searched.system);
+    let mut result = CaseResult {
+        heading: case.heading.clone(),
+        language: system.language,
+        verdict: decision.verdict,
+        options: system.options,
+        tick: Some(system.tick),
+        states: decision.states,
+        steps: decision.witness.as_ref().map(|choices| choices.len() - 1),
+        condition: Some((searched.group.subject.sources.span(case.condition.site), case.seeks)),
+        findings: decision.findings.clone(),
+        table: Vec::new(),
+        artifacts: run.folders.map(|folders| folders.of(&case.heading)),
+        duration: searched.duration,
+    };
+    let mut choices =
+        decision.witness.as_ref().or(decision.lead_up.as_ref().filter(|_| decision.verdict == Verdict::Errored));
+    if let Some(long) = choices.take_if(|choices| choices.len() * system.slots.len() > MOST_WITNESS_VALUES) {
+        let message = format!("the run has {} steps, which is too many to write out", long.len() - 1);
+        result.findings.push(Diagnostic::new(codes::UNWRITTEN_TRACE, case.heading.span, message));
+    }
+    let moments = choices
+        .map(|choices| {
+            replayer.follow(choices).context("a witness is not a run of its model; this is a bug in pipeline")
+        })
+        .transpose()?;
+    let subject = Subject { system, case: &case.heading.name, name: &case.subject };
+    let witness = moments.as_deref().map(|run| Witness { subject, passes: decision.verdict == Verdict::Passed, run });
+    result.table = witness.filter(|witness| !witness.passes).map(|witness| witness.table()).unwrap_or_default();
+    match (&result.artifacts, witness.filter(|_| decision.witness.is_some())) {
+        (Some(folder), Some(witness)) => {
+            result.findings.extend(write_witness(db, folder, searched.group, &case.heading, witness)?)
+        }
+        (Some(folder), None) => remove_stale(folder, &[])?,
+        (None, _) => {}
+    }
+    Ok(result)
+}
+
+fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
+    let is_limit = blocked.reasons.iter().all(|reason| reason.code == codes::UNDECIDED);
+    CaseResult {
+        heading: blocked.heading.clone(),
+        language: blocked.language,
+        verdict: if blocked.is_error {
+            Verdict::Errored
+        } else if is_limit {
+            Verdict::Inconclusive
+        } else {
+            Verdict::NotSupported
+        },
+        options: run.options,
+        tick: None,
+        states: 0,
+        steps: None,
+        condition: None,
+        findings: blocked.reasons.clone(),
+        table: Vec::new(),
+        artifacts: run.folders.map(|folders| folders.of(&blocked.heading)),
+        duration: Duration::ZERO,
+    }
+}
+
+fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<CaseResult> {
+    let Some(folder) = &result.artifacts else { return Ok(result) };
+    if result.condition.is_none() {
+        remove_stale(folder, &[])?;
+    }
+    let report = Report {
+        case: &qualified_case(result.language, &result.heading.name),
+        verdict: result.verdict,
+        message: result.message(),
+        options: result.options,
+        tick: result.tick,
+        method: "bfs",
+        states: result.states as u64,
+        steps: result.steps,
+        timeout: run.limits.timeout,
+        started,
+        duration: result.duration,
+    };
+    write_file(&folder.join("report.json"), &report_json(&report))?;
+    Ok(result)
+}

@@ -1,0 +1,238 @@
+//! Replays a witness or a scenario on its case.
+
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
+
+use anyhow::Result;
+use pipeline_cases::{Cases, Group, Trace};
+use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_ir::{Case, CaseHeading};
+use pipeline_model::{Database, Db};
+use pipeline_steps::{Mode, Options, System, lower};
+use pipeline_verification::{Replayed, Replayer, Verdict, explain};
+use pipeline_witness::{Listing, Objection, Reading, Report, Subject, Witness, report_json};
+
+use super::Folders;
+use super::artifacts::write_witness;
+use crate::exit::Exit;
+use crate::limits::Limits;
+use crate::output::write_file;
+use crate::render::counted;
+
+/// Unless `--max-states` says otherwise: how many partial runs may agree with a file that leaves much open.
+const MOST_CANDIDATES: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    Valid,
+    Inconclusive,
+    Invalid,
+    Errored,
+}
+
+impl Status {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Valid => "valid",
+            Self::Inconclusive => "inconclusive",
+            Self::Invalid => "invalid",
+            Self::Errored => "errored",
+        }
+    }
+
+    pub(crate) fn exit(self) -> Exit {
+        match self {
+            Self::Valid => Exit::Success,
+            Self::Inconclusive => Exit::Undecided,
+            Self::Invalid | Self::Errored => Exit::Findings,
+        }
+    }
+
+    /// A witness that is a run has passed its own re-verification.
+    fn verdict(self) -> Verdict {
+        match self {
+            Self::Valid => Verdict::Passed,
+            Self::Inconclusive => Verdict::Inconclusive,
+            Self::Invalid => Verdict::Failed,
+            Self::Errored => Verdict::Errored,
+        }
+    }
+}
+
+pub(crate) struct Replay<'a> {
+    pub(crate) db: &'a Database,
+    pub(crate) options: Options,
+    pub(crate) limits: &'a Limits,
+    /// A witness has to end in its case's goal. A scenario need not.
+    pub(crate) must_reach_goal: bool,
+    /// Where a valid run is written out again.
+    pub(crate) folders: Option<&'a Folders>,
+}
+
+pub(crate) struct Outcome {
+    pub(crate) status: Status,
+    pub(crate) message: String,
+    pub(crate) findings: Vec<Diagnostic>,
+    pub(crate) case: Option<CaseHeading>,
+    pub(crate) artifacts: Option<PathBuf>,
+}
+
+impl Outcome {
+    pub(crate) fn errored(message: String) -> Self {
+        Self { status: Status::Errored, message, findings: Vec::new(), case: None, artifacts: None }
+    }
+
+    /// The text of `validation/report.json`.
+    pub(crate) fn report(&self, replay: &Replay<'_>, case: &str, started: (SystemTime, Instant)) -> String {
+        report_json(&Report {
+            case,
+            verdict: self.status.verdict(),
+            message: Some(&self.message),
+            options: replay.options,
+            tick: None,
+            method: "replay",
+            states: 0,
+            steps: None,
+            timeout: replay.limits.timeout,
+            started: started.0,
+            duration: started.1.elapsed(),
+        })
+    }
+}
+
+/// `place` is the witness's file as a whole.
+pub(crate) fn replay_listing(
+    replay: &Replay<'_>,
+    heading: &CaseHeading,
+    listing: &Listing,
+    place: Span,
+) -> Result<Outcome> {
+    replay.on_case(heading, place, |subject, case| {
+        if listing.passes.is_some_and(|passes| passes != case.passes_if_reached) {
+            let verdict = if case.passes_if_reached { "passes" } else { "fails" };
+            return Err(Objection {
+                message: format!("`prop` has the wrong sign: with a witness, this case {verdict}"),
+                range: None,
+            });
+        }
+        Ok(subject.read_listing(listing))
+    })
+}
+
+pub(crate) fn replay_trace(replay: &Replay<'_>, trace: &Trace) -> Result<Outcome> {
+    match (&trace.run, trace.findings.first()) {
+        (Some((heading, scenario)), _) => {
+            replay.on_case(heading, trace.span, |subject, _| subject.read_scenario(scenario))
+        }
+        (None, Some(finding)) => {
+            Ok(Outcome { findings: trace.findings.clone(), ..Outcome::errored(finding.message.clone()) })
+        }
+        (None, None) => Ok(Outcome::errored("the trace or its model has syntax errors".into())),
+    }
+}
+
+impl Replay<'_> {
+    fn on_case(
+        &self,
+        heading: &CaseHeading,
+        place: Span,
+        read: impl FnOnce(Subject<'_>, &Case) -> Result<Reading, Objection>,
+    ) -> Result<Outcome> {
+        let cases: &Cases = pipeline_cases::cases(self.db, self.db.file(heading.span.file));
+        let found = cases
+            .groups
+            .iter()
+            .find_map(|group| Some((group, group.subject.cases.iter().find(|case| case.heading == *heading)?)));
+        let outcome = |status, findings: Vec<Diagnostic>| {
+            let message = findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
+            Outcome { status, message, findings, case: Some(heading.clone()), artifacts: None }
+        };
+        let Some((group, case)) = found else {
+            let blocked = cases.blocked.iter().find(|blocked| blocked.heading == *heading);
+            let status =
+                if blocked.is_none_or(|blocked| blocked.is_error) { Status::Errored } else { Status::Inconclusive };
+            return Ok(outcome(status, blocked.map(|blocked| blocked.reasons.clone()).unwrap_or_default()));
+        };
+        let system = lower(&group.subject, &[case], Options { mode: Mode::Scripted, ..self.options });
+        let subject = Subject { system: &system, case: &heading.name, name: &case.subject };
+        let invalid = |Objection { message, range }| {
+            outcome(
+                Status::Invalid,
+                vec![Diagnostic::new(
+                    codes::INVALID_WITNESS,
+                    range.map_or(place, |range| range.in_file(place.file)),
+                    message,
+                )],
+            )
+        };
+        let undecided =
+            |message: String| outcome(Status::Inconclusive, vec![Diagnostic::new(codes::UNDECIDED, place, message)]);
+        let reading = match read(subject, case) {
+            Ok(reading) => reading,
+            Err(objection) => return Ok(invalid(objection)),
+        };
+        let (last, most) = (reading.script.steps.len() - 1, self.limits.max_states.unwrap_or(MOST_CANDIDATES));
+        let is_sampled =
+            system.goals[0].sampled.is_some() && reading.script.steps[0].settings.len() < system.unvalued.len();
+        Ok(match Replayer::new(&system).replay(&reading.script, self.must_reach_goal.then_some(0), most) {
+            Replayed::Valid(run) => {
+                let witness = Witness { subject, passes: case.passes_if_reached, run: &run };
+                let (artifacts, findings) = self.write_again(group, heading, &system, witness)?;
+                let ending = if self.must_reach_goal { " that ends in the goal of the case" } else { "" };
+                Outcome {
+                    message: format!("a run of {}{ending}", counted(last, "step")),
+                    artifacts,
+                    ..outcome(Status::Valid, findings)
+                }
+            }
+            Replayed::Disagrees { .. } | Replayed::MissesGoal if is_sampled => {
+                undecided("no run was found, but the file leaves out an attribute that may start with any value".into())
+            }
+            Replayed::Disagrees { step, nearest } => invalid(subject.objection(&reading, step, nearest.as_ref())),
+            Replayed::MissesGoal => {
+                let message = format!(
+                    "step {last}: every step is possible, but the property's condition is not {} at the end",
+                    case.seeks
+                );
+                invalid(Objection { message, range: None })
+            }
+            Replayed::Stopped { step, fault } => {
+                let (kind, finding) = explain(&system, fault);
+                let status =
+                    if Verdict::from(kind) == Verdict::Errored { Status::Errored } else { Status::Inconclusive };
+                Outcome { message: format!("step {step}: {}", finding.message), ..outcome(status, vec![finding]) }
+            }
+            Replayed::TooMany { step } => undecided(format!(
+                "step {step}: more than {most} runs agree with the file so far; raise `--max-states`"
+            )),
+        })
+    }
+
+    fn write_again(
+        &self,
+        group: &Group,
+        heading: &CaseHeading,
+        system: &System,
+        witness: Witness<'_>,
+    ) -> Result<(Option<PathBuf>, Vec<Diagnostic>)> {
+        let Some(folders) = self.folders else { return Ok((None, Vec::new())) };
+        let (folder, start) = (folders.of(heading), Instant::now());
+        let finding = write_witness(self.db, &folder, group, heading, witness)?;
+        let report = Report {
+            case: &witness.subject.qualified_case(),
+            verdict: if witness.passes { Verdict::Passed } else { Verdict::Failed },
+            message: None,
+            options: system.options,
+            tick: Some(system.tick),
+            method: "replay",
+            states: witness.run.len() as u64,
+            steps: Some(witness.run.len() - 1),
+            timeout: self.limits.timeout,
+            started: SystemTime::now(),
+            duration: start.elapsed(),
+        };
+        write_file(&folder.join("report.json"), &report_json(&report))?;
+        folders.ignore_by_default()?;
+        Ok((Some(folder), finding.into_iter().collect()))
+    }
+}

@@ -1,0 +1,97 @@
+//! The queries of Gamma. A model is one file, so each query is the size of a file. Only a trace reads other files, and
+//! so is checked again when they change.
+
+use pipeline_diagnostics::{Diagnostic, FileId, Span, codes};
+use pipeline_gamma::ast;
+use pipeline_ir::{CaseHeading, Language, Scenario};
+use pipeline_model::{Db, File, Format};
+
+use crate::{Blocked, Cases, Group, errors_outside};
+
+#[salsa::tracked]
+fn gamma_syntax(db: &dyn Db, file: File) -> (ast::File, Vec<Diagnostic>) {
+    pipeline_gamma::parse(file.id(db), file.text(db))
+}
+
+/// Syntax, names and types, leaving the traces aside.
+#[salsa::tracked]
+fn gamma_model_findings(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    let (tree, syntax_errors) = gamma_syntax(db, file);
+    syntax_errors.iter().cloned().chain(pipeline_gamma::check_model(file.id(db), tree)).collect()
+}
+
+/// A trace of a file, checked against the model that it names.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Trace {
+    pub name: String,
+    pub span: Span,
+    pub findings: Vec<Diagnostic>,
+    /// None if the trace has errors, or its model has syntax errors that hide them.
+    pub run: Option<(CaseHeading, Scenario)>,
+}
+
+#[salsa::tracked(returns(deref))]
+pub fn traces(db: &dyn Db, file: File) -> Vec<Trace> {
+    let (id, (tree, _)) = (file.id(db), gamma_syntax(db, file));
+    if tree.traces.is_empty() {
+        return Vec::new();
+    }
+    let workspace = db.workspace();
+    let others =
+        workspace.files(db).iter().chain(workspace.library(db)).filter(|other| other.format(db) == Format::Gamma);
+    let models: Vec<_> =
+        std::iter::once(&file).chain(others).map(|model| (model.id(db), &gamma_syntax(db, *model).0)).collect();
+    let checked = |trace: &ast::Trace| {
+        let findings = pipeline_gamma::check_trace(id, tree, trace, &models);
+        let case =
+            pipeline_gamma::find_case(tree, trace, &models).filter(|_| findings.is_empty() && !tree.has_syntax_errors);
+        let run = case.and_then(|(id, model, case)| {
+            Some((pipeline_gamma::heading(id, model, case), pipeline_gamma::scenario(trace, model, case)?))
+        });
+        Trace { name: trace.name.text.clone(), span: trace.name.range.in_file(id), findings, run }
+    };
+    tree.traces.iter().map(checked).collect()
+}
+
+pub fn check_gamma(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+    let of_traces = traces(db, file).iter().flat_map(|trace| &trace.findings);
+    let mut findings: Vec<_> = gamma_model_findings(db, file).iter().chain(of_traces).cloned().collect();
+    findings.sort_by_key(Diagnostic::span);
+    findings
+}
+
+/// The findings of a trace that is about to be written, against its own model: another file may have the same package.
+pub fn check_written_trace(db: &dyn Db, file: File, model: FileId) -> Vec<Diagnostic> {
+    let ((tree, syntax_errors), models) = (gamma_syntax(db, file), [(model, &gamma_syntax(db, db.file(model)).0)]);
+    let findings = tree.traces.iter().flat_map(|trace| pipeline_gamma::check_trace(file.id(db), tree, trace, &models));
+    syntax_errors.iter().cloned().chain(findings).collect()
+}
+
+pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
+    let (id, (tree, _), findings) = (file.id(db), gamma_syntax(db, file), gamma_model_findings(db, file));
+    let (mut cases, mut by_component) = (Cases::default(), Vec::<Vec<&ast::Case>>::new());
+    let blocked = |case: &ast::Case, reasons: Vec<Diagnostic>| Blocked {
+        heading: pipeline_gamma::heading(id, tree, case),
+        language: Language::Gamma,
+        is_error: reasons.iter().any(|reason| reason.code != codes::UNDECIDED),
+        reasons,
+    };
+    for case in &tree.cases {
+        let others = tree.cases.iter().filter(|other| !findings.is_empty() && other.range != case.range);
+        let errors = errors_outside(findings, &others.map(|other| other.range.in_file(id)).collect::<Vec<_>>());
+        let group =
+            by_component.iter_mut().find(|group| group[0].instance.component.text == case.instance.component.text);
+        match group {
+            _ if !errors.is_empty() => cases.blocked.push(blocked(case, errors)),
+            Some(group) => group.push(case),
+            None => by_component.push(vec![case]),
+        }
+    }
+    for group in by_component {
+        match pipeline_gamma::lower(id, tree, &group) {
+            Ok(subject) => cases.groups.push(Group { subject, features: Default::default(), warnings: Vec::new() }),
+            Err(reason) => cases.blocked.extend(group.iter().map(|case| blocked(case, vec![(*reason).clone()]))),
+        }
+    }
+    cases
+}
