@@ -2,8 +2,8 @@
 
 use pipeline_diagnostics::Diagnostic;
 
-use super::Sources;
 use super::sources::Location;
+use super::{Sources, printable};
 
 pub(super) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> String {
     let line = |diagnostic: &Diagnostic| {
@@ -21,5 +21,5 @@ pub(super) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Strin
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25").split('\n').map(printable).collect::<Vec<_>>().join("%0A")
 }

@@ -34,6 +34,11 @@ mod verification;
 
 topics!(reading, syntax, names, rules, gamma, verification);
 
+/// The codes that checking SysML or KerML can give.
+pub fn of_check() -> impl Iterator<Item = Code> {
+    [syntax::ALL, names::ALL, rules::ALL].into_iter().flatten().copied()
+}
+
 #[derive(Clone, Copy)]
 pub struct Code(&'static Entry);
 

@@ -45,6 +45,8 @@ pub struct Edge {
     /// The language implies the edge: it is not written.
     pub is_implied: bool,
     pub is_chain: bool,
+    /// It is implied by the feature's value.
+    pub is_from_value: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,11 +69,17 @@ impl Edge {
     }
 
     pub(crate) fn implied(kind: RelationKind, target: ElementId) -> Self {
-        Self { kind: EdgeKind::Relation(kind), target, is_implied: true, is_chain: false }
+        Self { kind: EdgeKind::Relation(kind), target, is_implied: true, is_chain: false, is_from_value: false }
     }
 
     pub(crate) fn unresolved(cause: FileId) -> Self {
-        Self { kind: EdgeKind::Unresolved, target: ElementId::root(cause), is_implied: false, is_chain: false }
+        Self {
+            kind: EdgeKind::Unresolved,
+            target: ElementId::root(cause),
+            is_implied: false,
+            is_chain: false,
+            is_from_value: false,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use pipeline_syntax::{Element, Flags, Kind, Name, NodeId, Relation, RelationKind, Role, Slot, Tree, Visibility};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub struct Summary {
     #[serde(skip)]
     terms: Vec<(NodeId, Term)>,
     #[serde(skip)]
+    skipped_names: HashSet<(NodeId, Name)>,
+    #[serde(skip)]
     index: OnceLock<Index>,
 }
 
@@ -33,6 +35,7 @@ impl PartialEq for Summary {
     fn eq(&self, other: &Self) -> bool {
         (&self.declarations, &self.members, &self.hoisted, &self.relations, &self.terms)
             == (&other.declarations, &other.members, &other.hoisted, &other.relations, &other.terms)
+            && self.skipped_names == other.skipped_names
     }
 }
 
@@ -138,6 +141,11 @@ impl Summary {
         from_first.take_while(move |(owner, _)| *owner == node).map(|(_, term)| term)
     }
 
+    /// Whether the name stands in a broken member of `namespace`, which may have meant to declare it.
+    pub(crate) fn skipped(&self, namespace: NodeId, name: Name) -> bool {
+        self.skipped_names.contains(&(namespace, name))
+    }
+
     pub(crate) fn remote_metadata(&self) -> &[NodeId] {
         &self.remote_metadata
     }
@@ -195,6 +203,7 @@ pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
             summary.hoisted.push((tree[element.owner].owner, node));
         }
     }
+    summary.skipped_names.extend(tree.skipped_names.iter().filter(|(owner, _)| owner.is_local() == is_local));
     number_parameters_and_ends(&mut summary);
     summary
 }

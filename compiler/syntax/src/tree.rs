@@ -23,7 +23,7 @@ use std::ops::Index;
 use pipeline_diagnostics::TextRange;
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Identifier, Kind, Path};
+use crate::{Expr, Identifier, Kind, Name, Path};
 
 /// An element of one file. Declarations are numbered apart from *local* elements (those inside expressions, and
 /// comments without a name), so that editing an expression or a comment renumbers no declaration.
@@ -54,6 +54,8 @@ impl NodeId {
 pub struct Tree {
     pub declarations: Vec<Element>,
     pub locals: Vec<Element>,
+    /// The names that recovery skipped, each after the namespace in which a broken member may have meant to declare it.
+    pub skipped_names: Vec<(NodeId, Name)>,
 }
 
 impl Tree {
@@ -210,7 +212,7 @@ bitflags::bitflags! {
         const CALL_TRIGGER = 1 << 29;
         /// The head has a syntax error, so the element may have more generals than it shows.
         const BROKEN = 1 << 30;
-        /// A member has a syntax error that may have hidden a name.
+        /// It has [`Tree::skipped_names`].
         const BROKEN_MEMBER = 1 << 31;
     }
 }

@@ -47,6 +47,7 @@ impl Resolver<'_> {
                 target,
                 is_implied: false,
                 is_chain: relation.path.is_chain(),
+                is_from_value: false,
             },
             None => Edge::unresolved(resolution.problem.map_or(element.file, |problem| problem.cause(element))),
         }
@@ -143,12 +144,13 @@ impl Resolver<'_> {
             && let Some(value) = summary.terms(element.node).next()
         {
             if is_typed_by_value(declaration.flags, summary.relations(element.node)) {
-                match self.result_of(value, element) {
-                    Ok(result) => edges.extend(
-                        result.filter(|&result| result != element).map(|result| self.specialization_of(result)),
-                    ),
-                    Err(cause) => edges.push(Edge::unresolved(cause)),
-                }
+                let edge = match self.result_of(value, element) {
+                    Ok(result) => {
+                        result.filter(|&result| result != element).map(|result| self.specialization_of(result))
+                    }
+                    Err(cause) => Some(Edge::unresolved(cause)),
+                };
+                edges.extend(edge.map(|edge| Edge { is_from_value: true, ..edge }));
             } else if declaration.name.is_some_and(|name| name.as_str() == "baseType") {
                 self.add_base_types(value, element, edges);
             }
@@ -169,7 +171,7 @@ impl Resolver<'_> {
         match value {
             Term::Meta(base, _) => {
                 edges.push(match self.resolve(base, Origin::Expression(feature, Kind::Type)).target() {
-                    Some(target) => Edge { kind: EdgeKind::BaseType, target, is_implied: true, is_chain: false },
+                    Some(target) => Edge { kind: EdgeKind::BaseType, ..Edge::implied(RelationKind::Target, target) },
                     None => Edge::unresolved(feature.file),
                 })
             }

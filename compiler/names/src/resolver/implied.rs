@@ -18,9 +18,7 @@ impl Resolver<'_> {
             let types = self.edges(owner).iter().filter(|edge| edge.is(RelationKind::TypedBy));
             edges.extend(types.map(|edge| Edge::implied(RelationKind::TypedBy, edge.target)));
         }
-        // A variant is one of its variation, and a portion is of the same type as its whole.
-        let is_portion = declaration.flags.intersects(Flags::SNAPSHOT | Flags::TIMESLICE);
-        if (declaration.role == Role::Variant || is_portion) && self.declaration(owner).kind.is(Kind::Type) {
+        if declaration.role == Role::Variant && self.declaration(owner).kind.is(Kind::Type) {
             let is_usage = self.declaration(owner).kind.is(Kind::Feature);
             edges.push(Edge::implied(if is_usage { RelationKind::Subsets } else { RelationKind::TypedBy }, owner));
         }

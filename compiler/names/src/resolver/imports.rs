@@ -209,6 +209,9 @@ impl<'a> Resolver<'a> {
             let source = |offer| Source { offer, via: via.unwrap_or(import), filter };
             let flags = self.declaration(import).flags;
             let Some(edge) = self.edges(import).first() else { continue };
+            if flags.contains(Flags::BROKEN) {
+                closure.sources.push(source(Offer::Unknown(None, import.file)));
+            }
             if edge.kind == EdgeKind::Unresolved {
                 let path = self.summary(import).relations(import.node).next().map(|relation| &relation.path);
                 let name =

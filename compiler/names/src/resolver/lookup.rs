@@ -35,6 +35,10 @@ pub(super) struct Search {
     /// The element whose own head holds the name, if that must not be found through it: an import, or a feature
     /// that borrows this very name.
     pub(super) excluded: Option<ElementId>,
+    /// The feature in whose value the name is written. What it inherits from that value is not searched.
+    pub(super) valued: Option<ElementId>,
+    /// Definitions are so seldom inherited that an unknown general is no excuse for a missing one.
+    pub(super) doubts_generals: bool,
     /// Members, which may be aliases.
     pub(super) found: SmallVec<[ElementId; 2]>,
     /// Several imports brought in what was found.
@@ -51,6 +55,8 @@ impl Search {
         Self {
             name,
             excluded,
+            valued: None,
+            doubts_generals: true,
             found: SmallVec::new(),
             is_imported: false,
             doubt: None,
@@ -105,7 +111,7 @@ impl Resolver<'_> {
             }
         }
         let declaration = summary.declaration(namespace.node);
-        if declaration.flags.intersects(Flags::BROKEN | Flags::BROKEN_MEMBER) {
+        if declaration.flags.contains(Flags::BROKEN_MEMBER) && summary.skipped(namespace.node, search.name) {
             search.doubt.get_or_insert(namespace.file);
         }
         if search.found.len() == before && declaration.kind.is(Kind::Type) {
@@ -119,9 +125,15 @@ impl Resolver<'_> {
     }
 
     pub(super) fn gather_inherited(&self, namespace: ElementId, access: Access, search: &mut Search) {
+        if search.doubts_generals && self.declaration(namespace).flags.contains(Flags::BROKEN) {
+            search.doubt.get_or_insert(namespace.file);
+        }
         for edge in self.edges(namespace) {
+            if edge.is_from_value && search.valued == Some(namespace) {
+                continue;
+            }
             if edge.kind == EdgeKind::Unresolved {
-                search.doubt.get_or_insert(edge.target.file);
+                search.doubt = search.doubt.or(search.doubts_generals.then_some(edge.target.file));
             } else if edge.is_general() && edge.target != namespace && search.visited.insert(edge.target) {
                 let is_deep = search.visited.len() > 16;
                 let mut gather = || self.gather(edge.target, access.min(Access::Protected), search);

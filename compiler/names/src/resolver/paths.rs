@@ -111,7 +111,14 @@ impl Resolver<'_> {
         let is_confined = !is_qualified && (start.member_of.is_some() || start.inherited_first == Some(false));
         if !is_confined {
             let own_root = ElementId::root(start.scope.file);
-            for scope in self.scopes(if first.joint == Joint::Global { own_root } else { start.scope }) {
+            // A feature cannot redefine a member of its own type, so only what that inherits was sought there.
+            let is_global = first.joint == Joint::Global;
+            search.doubts_generals = wanted_at(segments, 0, start.wanted) == Kind::Feature;
+            let mut is_in_value = !matches!(origin, Origin::Relation(..));
+            let skipped = usize::from(start.inherited_first.is_some() && !is_global);
+            for scope in self.scopes(if is_global { own_root } else { start.scope }).skip(skipped) {
+                search.valued = is_in_value.then_some(scope);
+                is_in_value = self.declaration(scope).role == Role::ExpressionBody;
                 self.search(scope, Access::All, &mut search);
                 if !search.found.is_empty()
                     && let Some(resolution) = attempt(&mut search)

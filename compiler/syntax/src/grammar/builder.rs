@@ -23,7 +23,7 @@ impl Builder {
         let mut declarations = Vec::with_capacity(lexed.lexemes.len() / 5);
         let range = TextRange::from(0..lexed.text.len());
         declarations.push(blank(Kind::Namespace, Role::Member, NodeId::ROOT, range));
-        Self { lexed, tree: Tree { declarations, locals: Vec::new() }, open: vec![NodeId::ROOT], unclosed_braces }
+        Self { lexed, tree: Tree { declarations, ..Tree::default() }, open: vec![NodeId::ROOT], unclosed_braces }
     }
 
     pub(super) fn finish(mut self) -> Parse {

@@ -2,13 +2,15 @@
 
 use pipeline_diagnostics::{Diagnostic, codes};
 
+use super::builder::Builder;
 use super::expressions::{expression, path};
 use super::recovery::{is_keyword_as_name, keyword_as_name, missing_semicolon};
 use super::rule::{
-    Cursor, Rule, Table, after, at, child, eat, either, expected, fail, list, next, position, rule, seq, table,
+    Cursor, Fault, Rule, Table, after, at, child, eat, either, expected, fail, list, next, nothing, position, rule,
+    seq, table,
 };
 use crate::lexer::Token;
-use crate::{Expr, ExprKind, Flags, Identifier, Kind, Language, RelationKind, Role, Slot};
+use crate::{BinaryOperator, Expr, ExprKind, Flags, Identifier, Kind, Language, Path, RelationKind, Role, Slot};
 
 pub(super) struct Common {
     expression: Rule<Expr>,
@@ -74,7 +76,7 @@ impl Common {
     }
 }
 
-pub(super) fn end_head(cursor: &mut Cursor<'_>) -> Result<(), super::rule::Fault> {
+pub(super) fn end_head(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
     let at = position(cursor);
     cursor.state().end_head(at);
     Ok(())
@@ -151,7 +153,7 @@ fn bounds(expression: Rule<Expr>) -> Rule {
         }
         cursor.skip();
         let bounds = match cursor.parse(&expression)? {
-            Expr { kind: ExprKind::Binary(crate::BinaryOperator::Range, lower, upper), .. } => {
+            Expr { kind: ExprKind::Binary(BinaryOperator::Range, lower, upper), .. } => {
                 vec![(Slot::Lower, *lower), (Slot::Upper, *upper)]
             }
             upper => vec![(Slot::Upper, upper)],
@@ -186,13 +188,26 @@ pub(super) fn type_relationships() -> Table {
         )
 }
 
-fn is_kerml(builder: &super::builder::Builder, _: usize) -> bool {
+fn is_kerml(builder: &Builder, _: usize) -> bool {
     builder.lexed.language == Language::KerML
+}
+
+/// `P::'~P'` is the name of `~P`.
+fn usage_typing(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+    let path = path(cursor, true)?;
+    match &*path.segments {
+        [.., port, last] if last.name.as_str().strip_prefix('~') == Some(port.name.as_str()) => {
+            let segments = path.segments[..path.segments.len() - 1].into();
+            cursor.state().relate(RelationKind::TypedByConjugate, Path { segments });
+        }
+        _ => cursor.state().relate(RelationKind::TypedBy, path),
+    }
+    Ok(())
 }
 
 fn specializations(multiplicity: Rule) -> Rule {
     let plain = chain(RelationKind::TypedBy);
-    let conjugable = table().after(Token::Tilde, name(RelationKind::TypedByConjugate)).or(&plain);
+    let conjugable = table().after(Token::Tilde, name(RelationKind::TypedByConjugate)).or(rule(usage_typing));
     let typings = list(either(is_kerml, plain, conjugable));
     let both = |table: Table, tokens: [Token; 2], rest: Rule| table.after(tokens[0], &rest).after(tokens[1], rest);
     let table = type_relationships()
@@ -251,11 +266,11 @@ pub(super) const DIRECTIONS: &[(Token, Flags)] =
 
 /// `end`, and a cross feature if one stands between it and a keyword that passes `is_kind`.
 pub(super) fn end_prefix(kind: Kind, prefixes: &Rule, common: &Common, is_kind: fn(Token) -> bool) -> Rule {
-    let has_cross_feature = move |builder: &super::builder::Builder, start: usize| {
+    let has_cross_feature = move |builder: &Builder, start: usize| {
         let lexed = &builder.lexed;
         let found = lexed.find_in_head(start, |token| is_kind(token) || token.starts_value());
         is_kind(lexed.token(found)) && (start..found).any(|position| !lexed.token(position).is_keyword())
     };
     let cross = child(kind, Role::Cross, seq![prefixes, &common.declaration]);
-    after(Token::End, seq![Flags::END, either(has_cross_feature, cross, super::rule::nothing()), prefixes])
+    after(Token::End, seq![Flags::END, either(has_cross_feature, cross, nothing()), prefixes])
 }

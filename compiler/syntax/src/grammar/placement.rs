@@ -56,6 +56,13 @@ pub(super) fn check_placement(builder: &mut Builder, node: NodeId) {
             format!("in {}", owner.kind.indefinite())
         };
         Diagnostic::new(codes::MISPLACED_MEMBER, span, format!("{what} cannot stand {here}")).with_help(place)
+    } else if lacks_source(builder, node) {
+        Diagnostic::new(
+            codes::MISPLACED_MEMBER,
+            span,
+            "this shorthand has no source: it must directly follow an action or a state",
+        )
+        .with_help("name the source, as in `first a then b;`")
     } else if let Some(prefix) = unfit_prefix(member, builder.lexed.language) {
         let span = TextRange::new(member.range.start, member.focus().end).in_file(span.file);
         Diagnostic::new(codes::SYNTAX_ERROR, span, format!("{} cannot be `{prefix}`", member.kind.indefinite()))
@@ -150,13 +157,32 @@ fn place_by_kind(builder: &Builder, member: &Element, owner: &Element) -> Option
                 )
             }
         }
-        SuccessionAsUsage if member.flags.contains(Flags::SHORTHAND) => {
-            let names_target =
-                member.members.iter().any(|&end| builder.tree[end].related(RelationKind::References).next().is_some());
-            unless(if names_target { in_behavior } else { owner.kind.is(Type) }, "write `first a then b;`")
-        }
+        SuccessionAsUsage if member.flags.contains(Flags::SHORTHAND) => unless(
+            if names_target(builder, member) { in_behavior } else { owner.kind.is(Type) },
+            "write `first a then b;`",
+        ),
         _ => None,
     }
+}
+
+fn names_target(builder: &Builder, member: &Element) -> bool {
+    let is_named = |&end: &NodeId| builder.tree[end].related(RelationKind::References).next().is_some();
+    member.flags.contains(Flags::SHORTHAND)
+        && (member.kind == Kind::TransitionUsage || member.members.iter().any(is_named))
+}
+
+/// `then b;` and its kin follow their source, or others of their kind that do.
+fn lacks_source(builder: &Builder, node: NodeId) -> bool {
+    let member = &builder.tree[node];
+    if !names_target(builder, member) {
+        return false;
+    }
+    let siblings = builder.tree[member.owner].members.iter().rev().map(|&sibling| &builder.tree[sibling]);
+    !siblings.skip(1).find(|sibling| !is_annotation(sibling)).is_some_and(|previous| {
+        let is_behavior = previous.kind.is_any(&[Kind::InitialNode, Kind::ActionUsage, Kind::ConstraintUsage]);
+        let is_edge = previous.kind.is_any(&[Kind::TransitionUsage, Kind::FlowUsage]);
+        is_behavior && !is_edge || previous.flags.intersects(Flags::SHORTHAND | Flags::BROKEN)
+    })
 }
 
 /// A prefix keyword that the grammar does not give to this kind of member.

@@ -11,7 +11,7 @@ use crate::{Element, Flags, Kind, Name, NodeId};
 /// If the member has a body, that is still read.
 pub(super) fn recover(cursor: &mut Cursor<'_>, fault: Fault, start: usize, depth: usize, block: &Rule) {
     let here = position(cursor);
-    let builder = cursor.state();
+    let builder = &mut cursor.state().0;
     if builder.lexed.token(fault.position) != Token::Invalid {
         let diagnostic = describe(builder, fault, depth);
         builder.report(diagnostic);
@@ -24,16 +24,17 @@ pub(super) fn recover(cursor: &mut Cursor<'_>, fault: Fault, start: usize, depth
     }
     if has_member {
         builder.end_head(fault.position);
-        let lost_a_name = (fault.position..stop).any(|position| builder.lexed.token(position) == Token::Name);
         let element = builder.element();
         element.flags |= Flags::BROKEN;
-        let (owner, is_unknown) = (element.owner, element.kind == Kind::Element);
-        if is_unknown {
+        if element.kind == Kind::Element {
             element.kind = Kind::Namespace;
         }
-        let has_no_keyword =
-            matches!(element.kind, Kind::ReferenceUsage | Kind::Feature) && element.relations.is_empty();
-        if lost_a_name && (is_unknown || has_no_keyword || element.name.is_none()) {
+        let has_keyword = !matches!(element.kind, Kind::Namespace | Kind::ReferenceUsage | Kind::Feature);
+        let (owner, is_surely_named) =
+            (element.owner, element.name.is_some() && (has_keyword || !element.relations.is_empty()));
+        if !is_surely_named {
+            let skipped = builder.lexed.lexemes[fault.position.min(stop)..stop].iter().filter_map(|lexeme| lexeme.name);
+            builder.tree.skipped_names.extend(skipped.map(|name| (owner, name)));
             builder.get(owner).flags |= Flags::BROKEN_MEMBER;
         }
     }

@@ -1,0 +1,90 @@
+//! Which queries run again after an edit.
+
+use std::collections::BTreeSet;
+
+use crate::{check, workspace};
+
+const BASE: &str = "package Base {
+    doc /* Shared parts. */
+    part def Motor {
+        attribute rpm = 100;
+        attribute gears = (1, 2)->ControlFunctions::select { in gear; gear > 1 };
+        constraint { rpm > 0 }
+    }
+}";
+const USER: &str =
+    "package User { part def Fast :> Base::Motor { attribute twice = rpm * 2; attribute :>> rpm = 1; } }";
+const OTHER: &str = "package Other { part def Lamp; part lamp : Lamp; }";
+
+/// The files for which any query runs after `BASE` is edited, and the queries that run for no one file.
+fn after_edit(old: &str, new: &str) -> (BTreeSet<String>, BTreeSet<String>) {
+    let (mut db, files) = workspace(&[("base.sysml", BASE), ("user.sysml", USER), ("other.sysml", OTHER)]);
+    check(&db, &files);
+    db.take_executions();
+    assert!(db.set_text(files[0], BASE.replacen(old, new, 1)));
+    check(&db, &files);
+    let (for_files, others): (Vec<_>, Vec<_>) =
+        db.take_executions().into_iter().partition(|execution| execution.file.is_some());
+    let paths = for_files.iter().filter_map(|execution| Some(execution.file?.path(&db).display().to_string()));
+    (paths.collect(), others.into_iter().map(|execution| execution.query).collect())
+}
+
+#[track_caller]
+fn stays_in_its_file(old: &str, new: &str) {
+    assert_eq!(after_edit(old, new), (BTreeSet::from(["base.sysml".to_owned()]), BTreeSet::new()));
+}
+
+#[test]
+fn a_comment_reruns_nothing_elsewhere() {
+    stays_in_its_file("Shared parts.", "Other words,\n on two lines.");
+    stays_in_its_file("part def Motor {", "// a note\n /* a comment */ part def Motor { doc /* more */");
+}
+
+#[test]
+fn an_expression_reruns_nothing_elsewhere() {
+    stays_in_its_file("100", "50 * 3");
+    stays_in_its_file("rpm > 0", "rpm > gears and not (rpm == 7)");
+}
+
+#[test]
+fn a_declaration_inside_an_expression_reruns_nothing_elsewhere() {
+    stays_in_its_file("in gear; gear > 1", "in g; attribute least = 1; g > least");
+}
+
+#[test]
+fn a_declaration_reruns_only_the_files_that_use_its_file() {
+    let (files, _) = after_edit("attribute rpm", "attribute torque; attribute rpm");
+    assert_eq!(files, BTreeSet::from(["base.sysml".to_owned(), "user.sysml".to_owned()]));
+}
+
+#[test]
+fn a_new_package_reaches_the_file_that_was_missing_it() {
+    let (mut db, files) = workspace(&[("base.sysml", BASE), ("other.sysml", "part p : Added::Thing;")]);
+    assert_eq!(check(&db, &files).len(), 1);
+    db.set_text(files[0], format!("{BASE} package Added {{ part def Thing; }}"));
+    assert_eq!(check(&db, &files), []);
+}
+
+#[test]
+fn the_same_text_reruns_nothing() {
+    let (mut db, files) = workspace(&[("base.sysml", BASE)]);
+    check(&db, &files);
+    db.take_executions();
+    assert!(!db.set_text(files[0], BASE.into()));
+    check(&db, &files);
+    assert_eq!(db.take_executions(), []);
+}
+
+#[test]
+fn a_thousand_packages_may_import_each_other() {
+    let package = |n: usize| {
+        format!(
+            "package P{n} {{ public import P{}::*; part def A{n}; part a{n} : A{}; }}",
+            (n + 1) % 1000,
+            (n + 500) % 1000
+        )
+    };
+    let sources: Vec<_> = (0..1000).map(|n| (format!("{n}.sysml"), package(n))).collect();
+    let (db, files) = workspace(&sources.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect::<Vec<_>>());
+    assert_eq!(check(&db, &files), []);
+}
