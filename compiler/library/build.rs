@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Links, Part, Summary, World, link, summarise};
+use pipeline_names::{Closure, ElementId, Links, Part, Summary, World, link, summarise};
 use pipeline_syntax::{Language, Name, parse};
 
 struct Library {
@@ -27,6 +27,10 @@ impl World for Library {
 
     fn root(&self, name: Name, _: Option<FileId>) -> Option<FileId> {
         self.roots.get(&name).copied()
+    }
+
+    fn hub(&self, _: ElementId) -> &Closure {
+        unreachable!("the whole library is linked at once")
     }
 
     fn is_library(&self, _: FileId) -> bool {

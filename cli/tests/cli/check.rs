@@ -52,7 +52,12 @@ fn fixed(model: &str) -> String {
     assert_eq!(findings(&report).len(), 1, "{model}: {report}");
     let fix = &report["diagnostics"][0]["fix"];
     let column = |key: &str| fix[key].as_u64().unwrap_or_else(|| panic!("no fix for {model}: {report}")) as usize - 1;
-    format!("{}{}{}", &model[..column("column")], fix["replacement"].as_str().unwrap_or_default(), &model[column("end_column")..])
+    format!(
+        "{}{}{}",
+        &model[..column("column")],
+        fix["replacement"].as_str().unwrap_or_default(),
+        &model[column("end_column")..]
+    )
 }
 
 #[test]

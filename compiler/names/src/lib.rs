@@ -11,6 +11,6 @@ mod summary;
 mod term;
 
 pub use links::{Edge, EdgeKind, ElementId, Links, Part};
-pub use resolver::{Access, Origin, Problem, Resolution, Resolver, World, link};
+pub use resolver::{Access, Closure, Origin, Problem, Resolution, Resolver, World, link};
 pub use summary::{Declaration, Summary, summarise};
 pub use term::Term;

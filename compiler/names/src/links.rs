@@ -59,11 +59,13 @@ pub enum EdgeKind {
 }
 
 impl Edge {
+    #[inline]
     pub fn is(&self, kind: RelationKind) -> bool {
         self.kind == EdgeKind::Relation(kind)
     }
 
     /// Whether the element inherits the target's members.
+    #[inline]
     pub fn is_general(&self) -> bool {
         matches!(self.kind, EdgeKind::Relation(kind) if inherits(kind))
     }
@@ -99,6 +101,7 @@ pub struct Links {
 }
 
 impl Links {
+    #[inline]
     pub(crate) fn of(&self, node: NodeId) -> &[Edge] {
         let start = node.index().checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.edges[start as usize..self.ends[node.index()] as usize]

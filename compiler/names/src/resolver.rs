@@ -1,5 +1,6 @@
 //! Answers questions about elements and names. It is cheap to make, and its caches last as long as it does.
 
+mod closure;
 mod filters;
 mod generals;
 mod hierarchy;
@@ -18,7 +19,8 @@ use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
 use pipeline_syntax::{Name, NodeId};
 
-use self::imports::Closures;
+pub use self::closure::Closure;
+use self::closure::Closures;
 pub use self::linking::link;
 use self::linking::{Linking, Memos};
 pub use self::lookup::Access;
@@ -33,6 +35,8 @@ pub trait World {
     /// The file that declares a root name, as seen from a file or else from the library.
     fn root(&self, name: Name, from: Option<FileId>) -> Option<FileId>;
     fn is_library(&self, file: FileId) -> bool;
+    /// [`Closure::of_hub`], remembered. Never asked of a part that is being linked.
+    fn hub(&self, namespace: ElementId) -> &Closure;
 }
 
 pub struct Resolver<'a> {

@@ -51,6 +51,8 @@ pub struct Declaration {
     /// The name is not declared, but is that of the feature which this one redefines or refers to.
     pub has_borrowed_name: bool,
     pub(crate) has_imports: bool,
+    /// It stops counting at 255.
+    pub(crate) public_imports: u8,
     /// The place among the owner's parameters, or among its ends.
     pub(crate) position: u32,
     members: Range<u32>,
@@ -90,10 +92,12 @@ impl Summary {
         (0..self.declarations.len()).map(move |index| NodeId::new(index, is_local))
     }
 
+    #[inline]
     pub fn declaration(&self, node: NodeId) -> &Declaration {
         &self.declarations[node.index()]
     }
 
+    #[inline]
     pub fn members(&self, node: NodeId) -> &[NodeId] {
         let range = &self.declaration(node).members;
         &self.members[range.start as usize..range.end as usize]
@@ -175,6 +179,8 @@ pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
         let start = summary.members.len() as u32;
         summary.members.extend(element.members.iter().filter(|member| member.is_local() == is_local));
         let borrowed_name = borrowed_name(element);
+        let imports =
+            || element.members.iter().map(|&member| &tree[member]).filter(|member| member.kind.is(Kind::Import));
         let is_accepted = element.role == Role::Payload && tree[element.owner].kind == Kind::AcceptActionUsage;
         summary.declarations.push(Declaration {
             kind: element.kind,
@@ -185,7 +191,8 @@ pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
             name: element.name.map(|identifier| identifier.name).or(borrowed_name),
             short_name: element.short_name.map(|identifier| identifier.name),
             has_borrowed_name: borrowed_name.is_some(),
-            has_imports: element.members.iter().any(|&member| tree[member].kind.is(Kind::Import)),
+            has_imports: imports().next().is_some(),
+            public_imports: imports().filter(|import| import.visibility == Visibility::Public).take(255).count() as u8,
             position: 0,
             members: start..summary.members.len() as u32,
             first_relation: summary.relations.len() as u32,

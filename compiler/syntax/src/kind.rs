@@ -157,10 +157,12 @@ static ANCESTORS: [u128; GENERALS.len()] = {
 
 impl Kind {
     /// Whether this is `general` or specializes it: a state `is` an action.
+    #[inline]
     pub fn is(self, general: Kind) -> bool {
         ANCESTORS[self as usize] >> general as u32 & 1 == 1
     }
 
+    #[inline]
     pub fn is_any(self, generals: &[Kind]) -> bool {
         generals.iter().any(|&general| self.is(general))
     }

@@ -35,15 +35,18 @@ impl NodeId {
     pub const ROOT: Self = Self(0);
     const LOCAL: u32 = 1 << 31;
 
+    #[inline]
     pub fn new(index: usize, is_local: bool) -> Self {
         Self(index as u32 | if is_local { Self::LOCAL } else { 0 })
     }
 
+    #[inline]
     pub fn is_local(self) -> bool {
         self.0 & Self::LOCAL != 0
     }
 
     /// The position among the declarations, or among the local elements.
+    #[inline]
     pub fn index(self) -> usize {
         (self.0 & !Self::LOCAL) as usize
     }
@@ -69,6 +72,7 @@ impl Tree {
 impl Index<NodeId> for Tree {
     type Output = Element;
 
+    #[inline]
     fn index(&self, node: NodeId) -> &Element {
         &(if node.is_local() { &self.locals } else { &self.declarations })[node.index()]
     }

@@ -75,9 +75,7 @@ fn near_spelling(
             imported.into_iter().chain([namespace]).flat_map(|namespace| model.members(namespace)).chain(by_name),
         );
     }
-    if within.is_none() && wanted != Kind::Feature {
-        members.extend(exports(model, start.file).flat_map(|exports| &exports.roots));
-    }
+
     let fits = |&member: &ElementId| {
         member != reference.element && (model.kind(member).is(wanted) || model.kind(member) == Kind::Membership)
     };
@@ -87,6 +85,9 @@ fn near_spelling(
         .map(|member| model.declaration(member))
         .flat_map(|member| [member.name, member.short_name]);
     let mut names: Vec<_> = names.flatten().map(Name::as_str).collect();
+    if within.is_none() && wanted != Kind::Feature {
+        names.extend(exports(model, start.file).flat_map(|exports| &exports.roots).map(|root| root.as_str()));
+    }
     // The nearest may be private, or filtered out.
     (0..3).find_map(|_| {
         let nearest = nearest_spelling(segment.name.as_str(), names.iter().copied())?;
@@ -121,7 +122,7 @@ fn import_of(model: &Model<'_>, user: ElementId, element: ElementId) -> (u32, St
 
 #[derive(Default, PartialEq)]
 struct Exports {
-    roots: Vec<ElementId>,
+    roots: Vec<Name>,
     members: HashMap<Name, Vec<ElementId>>,
 }
 
@@ -148,7 +149,7 @@ fn exports_of(db: &dyn Db, files: &[File]) -> Exports {
     };
     for file in files.iter().filter(|file| file.is_textual(db)) {
         let mut pending: Vec<_> = model.members(ElementId::root(file.id(db))).filter(is_offered).collect();
-        exports.roots.extend(&pending);
+        exports.roots.extend(pending.iter().filter_map(|&root| model.name(root)));
         while let Some(namespace) = pending.pop() {
             if matches!(
                 model.kind(namespace),

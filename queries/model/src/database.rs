@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Links, Part, Summary, World};
+use pipeline_names::{Closure, ElementId, Links, Part, Summary, World};
 use pipeline_syntax::Name;
 use salsa::plumbing::AsId;
 use salsa::{Database as _, DatabaseKeyIndex, Durability, Setter, Storage};
 
 use crate::files::{local_summary, summary};
-use crate::linking::{links, local_links};
+use crate::linking::{hub, links, local_links};
 use crate::roots::{library_roots, workspace_root};
 use crate::{File, Scope, Workspace};
 
@@ -189,6 +189,10 @@ impl World for Database {
         let sees_workspace = from.is_some_and(|from| self.file(from).scope(self) == Scope::Workspace);
         let own = if sees_workspace { workspace_root(self, self.workspace(), name) } else { None };
         own.or_else(|| library_roots(self, self.workspace()).get(&name).copied())
+    }
+
+    fn hub(&self, namespace: ElementId) -> &Closure {
+        hub(self, self.file(namespace.file), namespace.node)
     }
 
     fn is_library(&self, file: FileId) -> bool {

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Links, Part, link};
+use pipeline_names::{Closure, ElementId, Links, Part, link};
+use pipeline_syntax::NodeId;
 
 use crate::files::summary;
 use crate::roots::workspace_roots;
@@ -23,6 +24,11 @@ pub(crate) fn links(db: &dyn Db, file: File) -> Arc<Links> {
 #[salsa::tracked]
 pub(crate) fn local_links(db: &dyn Db, file: File) -> Links {
     link_alone(db, Part { file: file.id(db), is_local: true })
+}
+
+#[salsa::tracked]
+pub(crate) fn hub(db: &dyn Db, file: File, namespace: NodeId) -> Closure {
+    Closure::of_hub(db, ElementId { file: file.id(db), node: namespace })
 }
 
 fn link_alone(db: &dyn Db, part: Part) -> Links {

@@ -1,60 +1,12 @@
-//! Imports (KerML 7.2.5.4). All that a namespace imports, also through the imports of what it imports, is
-//! flattened to one list of sources, which is where cycles of imports end.
+//! Imports (KerML 7.2.5.4) and aliases.
 
-use std::rc::Rc;
-
-use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::FileId;
-use pipeline_syntax::{Flags, Kind, Name, RelationKind};
+use pipeline_syntax::{Flags, Kind, RelationKind};
 
+use super::closure::{Closure, Offer, Source};
 use super::lookup::{Access, Search};
-use super::{Origin, Resolver, with_stack};
-use crate::{Edge, EdgeKind, ElementId};
-
-#[derive(Default)]
-pub(super) struct Closures {
-    cached: HashMap<(ElementId, Access), Rc<Closure>>,
-    sources: usize,
-}
-
-impl Closures {
-    /// Thousands of packages that import each other have closures too large to keep them all.
-    const MAX_SOURCES: usize = 1 << 20;
-
-    pub(super) fn clear(&mut self) {
-        *self = Self::default();
-    }
-}
-
-#[derive(Default)]
-struct Closure {
-    sources: Vec<Source>,
-    /// Each import or package whose conditions apply, and the index of the next one outwards.
-    filters: Vec<(ElementId, Option<usize>)>,
-    /// For a long list, the sources that may hold each name.
-    by_name: Option<HashMap<Name, Vec<usize>>>,
-    /// The sources that `by_name` leaves out.
-    unindexed: Vec<usize>,
-}
-
-#[derive(Clone, Copy)]
-struct Source {
-    offer: Offer,
-    /// The namespace's own import that leads here.
-    via: ElementId,
-    filter: Option<usize>,
-}
-
-#[derive(Clone, Copy)]
-enum Offer {
-    Member(ElementId),
-    MembersOf(ElementId, Access),
-    /// An import that did not resolve, of one name or of any.
-    Unknown(Option<Name>, FileId),
-}
-
-/// Namespaces already in the closure, with their innermost filter and whether they came recursively.
-type Seen = HashSet<(ElementId, Access, Option<ElementId>, bool)>;
+use super::{Origin, Resolver};
+use crate::{Edge, ElementId};
 
 impl<'a> Resolver<'a> {
     pub fn imports(&self, namespace: ElementId) -> impl Iterator<Item = ElementId> {
@@ -73,11 +25,16 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn gather_imported(&self, namespace: ElementId, access: Access, search: &mut Search) {
-        let (closure, before) = (self.closure(namespace, access), search.found.len());
+        let before = search.found.len();
+        self.with_closure(namespace, access, |closure| self.gather_closure(closure, namespace, search));
+        search.is_imported |= search.found.len() > before + 1;
+    }
+
+    fn gather_closure(&self, closure: &Closure, namespace: ElementId, search: &mut Search) {
         let name = search.name;
         let gather = |source: &Source| {
             if search.excluded != Some(source.via) {
-                self.gather_source(&closure, source, namespace, search);
+                self.gather_source(closure, source, namespace, search);
             }
         };
         match &closure.by_name {
@@ -85,10 +42,10 @@ impl<'a> Resolver<'a> {
             Some(by_name) => {
                 let mut indices: Vec<_> = by_name.get(&name).into_iter().flatten().chain(&closure.unindexed).collect();
                 indices.sort_unstable();
+                indices.dedup();
                 indices.into_iter().map(|&index| &closure.sources[index]).for_each(gather);
             }
         }
-        search.is_imported |= search.found.len() > before + 1;
     }
 
     fn gather_source(&self, closure: &Closure, source: &Source, namespace: ElementId, search: &mut Search) {
@@ -103,6 +60,9 @@ impl<'a> Resolver<'a> {
                 if source.filter.is_some() {
                     search.visited.truncate(visited);
                 }
+            }
+            Offer::ImportsOf(hub) => {
+                self.with_closure(hub, Access::Public, |inner| self.gather_closure(inner, hub, search))
             }
             Offer::Unknown(name, cause) => {
                 // Two broken imports side by side are two mistakes.
@@ -125,138 +85,19 @@ impl<'a> Resolver<'a> {
     /// The namespaces whose members `namespace` imports, and the members that it imports by name. Filters are not applied.
     pub fn import_sources(&self, namespace: ElementId, access: Access) -> (Vec<ElementId>, Vec<ElementId>) {
         let (mut namespaces, mut members) = (Vec::new(), Vec::new());
-        for source in &self.closure(namespace, access).sources {
+        for source in self.with_closure(namespace, access, |closure| closure.sources.clone()) {
             match source.offer {
                 Offer::MembersOf(imported, _) => namespaces.push(imported),
                 Offer::Member(member) => members.push(member),
+                Offer::ImportsOf(hub) => {
+                    let (more_namespaces, more_members) = self.import_sources(hub, Access::Public);
+                    namespaces.extend(more_namespaces);
+                    members.extend(more_members);
+                }
                 Offer::Unknown(..) => {}
             }
         }
         (namespaces, members)
-    }
-
-    fn closure(&self, namespace: ElementId, access: Access) -> Rc<Closure> {
-        self.settle_imports(namespace);
-        if let Some(closure) = self.closures.borrow().cached.get(&(namespace, access)) {
-            return closure.clone();
-        }
-        let mut closure = Closure::default();
-        let mut seen = Seen::from_iter([(namespace, access, None, false)]);
-        self.add_imports(namespace, access, None, None, &mut closure, &mut seen);
-        self.index_if_long(&mut closure);
-        let (closure, mut closures) = (Rc::new(closure), self.closures.borrow_mut());
-        if closures.sources > Closures::MAX_SOURCES {
-            closures.clear();
-        }
-        closures.sources += closure.sources.len();
-        closures.cached.insert((namespace, access), closure.clone());
-        closure
-    }
-
-    /// Indexing pays where there are many small sources, as under a recursive import.
-    fn index_if_long(&self, closure: &mut Closure) {
-        const LONG: usize = 64;
-        if closure.sources.len() < LONG {
-            return;
-        }
-        let mut by_name: HashMap<Name, Vec<usize>> = HashMap::default();
-        for (index, source) in closure.sources.iter().enumerate() {
-            let mut add = |member: ElementId| {
-                let declaration = self.declaration(member);
-                for name in [declaration.name, declaration.short_name].into_iter().flatten() {
-                    let sources = by_name.entry(name).or_default();
-                    if sources.last() != Some(&index) {
-                        sources.push(index);
-                    }
-                }
-            };
-            match source.offer {
-                Offer::Member(member) => add(member),
-                Offer::MembersOf(imported, _) if self.is_small_package(imported) => {
-                    self.members(imported).for_each(add)
-                }
-                Offer::MembersOf(..) | Offer::Unknown(..) => closure.unindexed.push(index),
-            }
-        }
-        closure.by_name = Some(by_name);
-    }
-
-    fn is_small_package(&self, namespace: ElementId) -> bool {
-        let declaration = self.declaration(namespace);
-        !declaration.kind.is(Kind::Type)
-            && !declaration.flags.intersects(Flags::BROKEN | Flags::BROKEN_MEMBER)
-            && self.summary(namespace).members(namespace.node).len() <= 256
-    }
-
-    fn add_imports(
-        &self,
-        namespace: ElementId,
-        access: Access,
-        via: Option<ElementId>,
-        outer_filter: Option<usize>,
-        closure: &mut Closure,
-        seen: &mut Seen,
-    ) {
-        if !self.declaration(namespace).has_imports {
-            return;
-        }
-        let filters =
-            self.members(namespace).filter(|&member| self.declaration(member).kind == Kind::ElementFilterMembership);
-        let package_filter = filters.fold(outer_filter, |outer, filter| closure.with_filter(filter, outer));
-        for import in self.imports(namespace).filter(|&import| access.admits(self.declaration(import).visibility)) {
-            let has_conditions = self.summary(import).terms(import.node).next().is_some();
-            let filter = if has_conditions { closure.with_filter(import, package_filter) } else { package_filter };
-            let source = |offer| Source { offer, via: via.unwrap_or(import), filter };
-            let flags = self.declaration(import).flags;
-            let Some(edge) = self.edges(import).first() else { continue };
-            if flags.contains(Flags::BROKEN) {
-                closure.sources.push(source(Offer::Unknown(None, import.file)));
-            }
-            if edge.kind == EdgeKind::Unresolved {
-                let path = self.summary(import).relations(import.node).next().map(|relation| &relation.path);
-                let name =
-                    path.filter(|_| !flags.intersects(Flags::WILDCARD | Flags::RECURSIVE)).map(|path| path.last().name);
-                closure.sources.push(source(Offer::Unknown(name, edge.target.file)));
-                continue;
-            }
-            if !flags.contains(Flags::WILDCARD) {
-                closure.sources.push(source(Offer::Member(edge.target)));
-            }
-            if flags.intersects(Flags::WILDCARD | Flags::RECURSIVE)
-                && let Ok(imported) = self.follow_alias(edge.target)
-            {
-                let access = if flags.contains(Flags::ALL) { Access::All } else { Access::Public };
-                self.add_namespace(
-                    source(Offer::MembersOf(imported, access)),
-                    flags.contains(Flags::RECURSIVE),
-                    closure,
-                    seen,
-                );
-            }
-        }
-    }
-
-    fn add_namespace(&self, source: Source, is_recursive: bool, closure: &mut Closure, seen: &mut Seen) {
-        let Offer::MembersOf(namespace, access) = source.offer else { return };
-        if !seen.insert((namespace, access, source.filter.map(|filter| closure.filters[filter].0), is_recursive)) {
-            return;
-        }
-        closure.sources.push(source);
-        with_stack(|| self.add_imports(namespace, access, Some(source.via), source.filter, closure, seen));
-        if is_recursive {
-            for member in self.members(namespace) {
-                let declaration = self.declaration(member);
-                let is_visible = access.admits(declaration.visibility) && self.name(member).is_some();
-                if is_visible && declaration.kind.is(Kind::Namespace) {
-                    self.add_namespace(
-                        Source { offer: Offer::MembersOf(member, access), ..source },
-                        true,
-                        closure,
-                        seen,
-                    );
-                }
-            }
-        }
     }
 
     /// The element that a member stands for. The error is the file with the broken alias.
@@ -268,12 +109,5 @@ impl<'a> Resolver<'a> {
             Some(edge) if edge.is(RelationKind::Target) => Ok(edge.target),
             edge => Err(edge.map_or(member.file, |edge| edge.target.file)),
         }
-    }
-}
-
-impl Closure {
-    fn with_filter(&mut self, filter: ElementId, outer: Option<usize>) -> Option<usize> {
-        self.filters.push((filter, outer));
-        Some(self.filters.len() - 1)
     }
 }

@@ -119,6 +119,10 @@ impl<'a> Resolver<'a> {
         Some((linking, &memos[element.node.index()]))
     }
 
+    pub(super) fn is_open(&self, element: ElementId) -> bool {
+        self.open_memos(element).is_some()
+    }
+
     pub(super) fn open_edges(&self, element: ElementId, memos: &'a Memos<'a>) -> &'a [Edge] {
         let Memo { state, value } = &memos.edges;
         if let Some(linking) = self.linking.filter(|_| state.get() != State::Done) {
@@ -172,7 +176,7 @@ impl<'a> Resolver<'a> {
                 if !changed {
                     break;
                 }
-                self.closures.borrow_mut().clear();
+                self.closures.borrow_mut().provisional = HashMap::default();
                 let resolved = edges.iter().flatten().filter(|edge| edge.is(RelationKind::Target)).count();
                 idle_rounds = if resolved > most_resolved { 0 } else { idle_rounds + 1 };
                 most_resolved = most_resolved.max(resolved);

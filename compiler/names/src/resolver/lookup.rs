@@ -29,6 +29,9 @@ impl Access {
     }
 }
 
+/// Of the members that share a name the first is meant, unless it is of the wrong kind, so few are worth trying.
+const MAX_NAMESAKES: usize = 16;
+
 /// One search for one name.
 pub(super) struct Search {
     pub(super) name: Name,
@@ -100,7 +103,7 @@ impl Resolver<'_> {
 
     pub(super) fn gather_unimported(&self, namespace: ElementId, access: Access, search: &mut Search) {
         let (summary, before) = (self.summary(namespace), search.found.len());
-        for node in summary.members_named(namespace.node, search.name) {
+        for node in summary.members_named(namespace.node, search.name).take(MAX_NAMESAKES) {
             let member = summary.declaration(node);
             let is_excluded = search.excluded.is_some_and(|excluded| {
                 // Two features that borrow one name would otherwise each take it from the other.
