@@ -55,6 +55,6 @@ impl Subject<'_> {
 const MODEL: &str = "semantifyr::sysml::model::";
 
 pub fn qualified_case(language: Language, case: &[String]) -> String {
-    let name = case.iter().map(|name| segment(name)).collect::<Vec<_>>().join("::");
-    if language == Language::Sysml { format!("{MODEL}{name}") } else { name }
+    let names = case.iter().map(|name| segment(name)).collect::<Vec<_>>();
+    if language == Language::Sysml { format!("{MODEL}{}", names.join("::")) } else { names.join(".") }
 }

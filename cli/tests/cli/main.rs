@@ -4,4 +4,6 @@ mod check;
 mod folder;
 mod formats;
 mod paths;
+mod replay;
+mod verify;
 mod watch;

@@ -22,7 +22,11 @@ pub fn parse(file: FileId, text: &str) -> (File, Vec<Diagnostic>) {
     let mut tree = tree.unwrap_or_default();
     faults.sort_by_key(|fault| fault.at);
 
-    let skipped = faults.iter().flat_map(|fault| &tokens[fault.skipped.clone()]);
+    // What was read of a member that declares nothing holds references only.
+    let skipped = faults.iter().flat_map(|Fault { at, skipped, .. }| {
+        let declares = !matches!(tokens[skipped.start].text, "transition" | "bind" | "channel");
+        &tokens[if declares { skipped.start } else { skipped.end.min(*at) }..skipped.end]
+    });
     tree.damaged = skipped.filter(|token| token.text.starts_with(is_letter)).map(|token| token.text.into()).collect();
     tree.damaged.sort();
     tree.damaged.dedup();

@@ -130,7 +130,7 @@ impl<'a> Checker<'_, 'a> {
             Some(Trigger::Timeout(timeout)) => self.expect(Some(chart), timeout, "timeout").is_some(),
             None => true,
         };
-        if !has_target || !has_trigger || self.names.may_be_damaged(source) {
+        if !has_target || !has_trigger || self.names.file.has_syntax_errors {
             return;
         }
         let (matching, target) = (matching_transitions(region, firing), &firing.target.text);

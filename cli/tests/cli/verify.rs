@@ -1,0 +1,193 @@
+//! `verify`, on the models of `suites/verification` and `suites/gamma` and on small ones.
+//!
+//! In those suites a comment before each case gives its verdict and the length of its witness, as in `// failed in 2`.
+//! What differs under an option follows, as in `; clock: passed`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::folder::{Folder, findings, repository};
+
+const VARIANTS: [(&str, &[&str]); 5] = [
+    ("", &[]),
+    ("", &["--no-reduce"]),
+    ("clock", &["--semantics", "clock"]),
+    ("top-down", &["--priority", "top-down"]),
+    ("fifo", &["--ports", "fifo"]),
+];
+
+/// A folder with a model of a suite in it, and the temporal calculations beside it.
+pub(crate) fn with_suite_model(path: &str) -> (Folder, String) {
+    let read = |path: &str| fs::read_to_string(repository("suites").join(path)).expect("a model of the suite");
+    let (folder, text) = (Folder::with(&[]), read(path));
+    folder.write("Temporal.sysml", read("verification/Temporal.sysml"));
+    folder.write(path.rsplit('/').next().expect("a name"), &text);
+    (folder, text)
+}
+
+fn outcome(case: &Value) -> String {
+    let verdict = case["verdict"].as_str().expect("a verdict");
+    case["steps"].as_u64().map_or(verdict.to_owned(), |steps| format!("{verdict} in {steps}"))
+}
+
+fn cases(report: &Value) -> &[Value] {
+    report["cases"].as_array().expect("a list of cases")
+}
+
+/// Each property with `not` before it.
+fn negated(text: &str) -> String {
+    let negate = |rest: &str| {
+        let (property, rest) = rest.split_once('}').expect("a closing brace");
+        let operator =
+            if property.contains("eventually") || property.contains("mustAlways") { "" } else { "mustAlways" };
+        format!("not ({operator}({property})) }}{rest}")
+    };
+    let mut pieces = text.split("require constraint {");
+    pieces
+        .next()
+        .into_iter()
+        .map(str::to_owned)
+        .chain(pieces.map(negate))
+        .collect::<Vec<_>>()
+        .join("require constraint {")
+}
+
+#[track_caller]
+fn assert_suite_model(path: &str) {
+    let ((folder, text), file) = (with_suite_model(path), path.rsplit('/').next().expect("a name"));
+    let lines: Vec<_> = text.lines().collect();
+    let expected = |case: &Value, variant: &str| {
+        let comment = lines[case["line"].as_u64().expect("a line") as usize - 2].trim().trim_start_matches("// ");
+        comment.split("; ").find_map(|each| {
+            if variant.is_empty() { Some(each) } else { each.strip_prefix(variant)?.strip_prefix(": ") }
+        })
+    };
+    let verify = |options: &[&str]| folder.json(&[&["verify", file, "--max-states", "5000"], options].concat()).1;
+    for (variant, options) in VARIANTS {
+        let report = verify(options);
+        assert_eq!(
+            cases(&report).len(),
+            text.matches("verification def ").count() + text.matches("verification case ").count()
+        );
+        assert!(findings(&report).iter().all(|finding| !finding.ends_with("unwritten-trace")), "{report:#}");
+        for case in cases(&report) {
+            assert!(expected(case, variant).is_none_or(|expected| expected == outcome(case)), "{options:?}: {case:#}");
+            if !case["steps"].is_null() {
+                let witness = format!("{}/witness.oxsts", case["artifacts"].as_str().expect("a folder"));
+                let (_, replayed) = folder
+                    .json(&[&["replay", &witness, file][..], if variant.is_empty() { &[] } else { options }].concat());
+                assert_eq!(replayed["status"], "valid", "{options:?}: {case:#} {replayed:#}");
+            }
+        }
+    }
+    if file.ends_with(".sysml") {
+        let before = verify(&[]);
+        folder.write(file, negated(&text));
+        let flipped =
+            |case: &Value| outcome(case).replace("passed", "?").replace("failed", "passed").replace('?', "failed");
+        assert_eq!(
+            cases(&verify(&[])).iter().map(outcome).collect::<Vec<_>>(),
+            cases(&before).iter().map(flipped).collect::<Vec<_>>()
+        );
+    }
+}
+
+macro_rules! suite {
+    ($($test:ident: $path:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            assert_suite_model($path);
+        }
+    )*};
+}
+
+suite! {
+    the_lift: "gamma/Lift.gamma",
+    the_rules_of_gamma: "gamma/Rules.gamma",
+}
+
+#[test]
+fn a_gamma_counterexample_is_shown_step_by_step() {
+    with_suite_model("gamma/Lift.gamma").0.snapshot("verify_gamma", &["verify", "Lift.gamma"]);
+}
+
+#[test]
+fn cases_are_chosen_by_name_pattern_and_shard() {
+    let (folder, _) = with_suite_model("gamma/Rules.gamma");
+    let names = |options: &[&str]| {
+        let (_, report) = folder.json(&[&["verify"], options].concat());
+        cases(&report).iter().map(|case| case["name"].as_str().unwrap()[6..].to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        names(&["--case", "Rules.InnerFiresBottomUp", "--case", "Pos*"]),
+        ["InnerFiresBottomUp", "PositionStaysPositive"]
+    );
+    assert_eq!(names(&["--shard", "2/2"]), ["SourceExitsBeforeItsDescendants", "EveryRegionHearsTheEvent"]);
+    assert_eq!(names(&["--case", "Inner*", "--shard", "2/2"]), ["InnerFiresBottomUp"]);
+    let output = folder.run(&["verify", "--case", "InnerFiresBottomup"]);
+    assert!(output.status == 2 && output.stderr.contains("did you mean `InnerFiresBottomUp`?"), "{}", output.stderr);
+    assert_eq!(folder.run(&["verify", "--shard", "3/2"]).status, 2);
+}
+
+const COUNTER: &str = "package P statechart C {
+    var count : Integer  var small : Integer  timeout t
+    region R { entry transition to A state A transition A to A when timeout t / assign count := count + 1; assign small := 1 - small; } }
+verification case Positive { component c : C property { AG c.count >= 0 } }
+verification case Three { component c : C property { EF c.count == 3 } }";
+
+#[test]
+fn a_bound_leaves_a_case_open_and_names_the_variable_that_grew() {
+    let folder = Folder::with(&[("c.gamma", COUNTER)]);
+    for bound in [["--max-states", "300"], ["--max-memory", "64K"]] {
+        let (status, report) = folder.json(&[&["verify"][..], &bound].concat());
+        assert_eq!(
+            (status, cases(&report).iter().map(outcome).collect::<Vec<_>>()),
+            (3, vec!["inconclusive".into(), "passed in 3".into()])
+        );
+        assert!(report["cases"][0]["message"].as_str().unwrap().contains("`count` grew"), "{report:#}");
+    }
+    let junit = folder.run(&["verify", "--max-states", "300", "--format", "junit"]).stdout;
+    assert!(
+        junit.contains(r#"tests="2""#) && junit.contains(r#"errors="1""#) && junit.contains("inconclusive"),
+        "{junit}"
+    );
+}
+
+#[test]
+fn an_error_in_one_case_blocks_no_other_but_one_in_the_model_blocks_all() {
+    let verdicts = |text: String| {
+        let (status, report) = Folder::with(&[("c.gamma", &text)]).json(&["verify"]);
+        (status, cases(&report).iter().map(outcome).collect::<Vec<_>>().join(", "))
+    };
+    assert_eq!(verdicts(COUNTER.replace("c.count >=", "c.cuont >=")), (1, "errored, passed in 3".into()));
+    assert_eq!(verdicts(COUNTER.replace("1 - small", "1 - smal")), (1, "errored, errored".into()));
+}
+
+#[test]
+fn a_new_run_removes_its_own_stale_files_and_no_others() {
+    let folder = Folder::with(&[("c.gamma", COUNTER)]);
+    let file = |name: &str| folder.path(&format!(".artifacts/c/P.Three/{name}"));
+    folder.run(&["verify", "--case", "Three"]);
+    assert!(
+        ["report.json", "witness.oxsts", "witness.json", "trace.json", "trace.gamma"]
+            .iter()
+            .all(|name| file(name).is_file())
+    );
+    assert_eq!(fs::read_to_string(folder.path(".artifacts/.gitignore")).unwrap(), "*\n");
+    fs::write(file("notes.txt"), "mine").unwrap();
+    folder.write("c.gamma", COUNTER.replace("count + 1", "0"));
+    folder.run(&["verify", "--case", "Three"]);
+    let mut left: Vec<_> = fs::read_dir(file("")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    left.sort();
+    assert_eq!(left, ["notes.txt", "report.json"]);
+    assert!(fs::read_to_string(file("report.json")).unwrap().contains(r#""verdict": "Failed""#));
+}
+
+#[test]
+fn files_of_one_name_get_folders_of_their_own() {
+    let folder = Folder::with(&[("a/c.gamma", COUNTER), ("b/c.gamma", COUNTER), ("b/d.gamma", COUNTER)]);
+    let (_, report) = folder.json(&["verify", "--case", "Three", "--out", "out"]);
+    let folders: Vec<_> = cases(&report).iter().map(|case| case["artifacts"].as_str().unwrap()).collect();
+    assert_eq!(folders, ["out/a/c/P.Three", "out/b/c/P.Three", "out/d/P.Three"]);
+}
