@@ -30,9 +30,10 @@ mod names;
 mod reading;
 mod rules;
 mod syntax;
+mod uml;
 mod verification;
 
-topics!(reading, syntax, names, rules, gamma, verification);
+topics!(reading, syntax, names, rules, gamma, verification, uml);
 
 /// The codes that checking SysML or KerML can give.
 pub fn of_check() -> impl Iterator<Item = Code> {
