@@ -1,6 +1,7 @@
 //! The commands, one file each.
 
 mod check;
+mod emit;
 pub(crate) mod explain;
 mod replay;
 mod verify;
@@ -14,6 +15,8 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Parse, resolve and validate models
     Check(check::Arguments),
+    /// Translate UML activities to SysML v2
+    Emit(emit::Arguments),
     /// Decide the verification cases of SysML v2 and Gamma models
     Verify(verify::Arguments),
     /// Check that a witness or a trace is a run of its model
@@ -26,6 +29,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Check(arguments) => check::run(arguments),
+            Self::Emit(arguments) => emit::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),

@@ -33,6 +33,11 @@ pub(crate) fn render(db: &Database, mut report: Report, stats: Option<Stats>, fo
     let diagnostics = &report.diagnostics;
     let mut stats_text = stats.as_ref().map(Stats::text).unwrap_or_default();
     let text = match format {
+        OutputFormat::Human | OutputFormat::Short if report.text_is_the_result => {
+            let render = if format == OutputFormat::Human { human::render } else { short::render };
+            stats_text.insert_str(0, &render(&sources, diagnostics)?);
+            report.text
+        }
         OutputFormat::Human => human::render(&sources, diagnostics)? + &report.text + &std::mem::take(&mut stats_text),
         OutputFormat::Short => short::render(&sources, diagnostics)? + &report.text + &std::mem::take(&mut stats_text),
         OutputFormat::Github => github::render(&sources, diagnostics) + &report.text + &std::mem::take(&mut stats_text),

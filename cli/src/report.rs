@@ -10,6 +10,8 @@ pub(crate) struct Report {
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// Printed after the diagnostics in the `human` and `short` formats. It may hold colour codes.
     pub(crate) text: String,
+    /// Whether `text` is a document, to be saved as it is. The diagnostics then go to standard error.
+    pub(crate) text_is_the_result: bool,
     /// The keys of the JSON object besides `diagnostics`.
     pub(crate) json: serde_json::Map<String, serde_json::Value>,
     pub(crate) junit: Vec<TestSuite>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use pipeline_diagnostics::{Diagnostic, Severity, TextRange, codes};
+use pipeline_diagnostics::{Diagnostic, Severity};
 use pipeline_model::{File, Format};
 
 use crate::exit::Exit;
@@ -62,9 +62,7 @@ pub(crate) fn check(round: &Round<'_>) -> Vec<Diagnostic> {
     let (gamma, others): (Vec<File>, Vec<File>) = others.into_iter().partition(|file| file.format(db) == Format::Gamma);
     diagnostics
         .extend(pipeline_model::in_parallel(db, &gamma, |db, file| pipeline_cases::check_gamma(db, *file)).concat());
-    for file in others {
-        let span = TextRange::default().in_file(file.id(db));
-        diagnostics.push(Diagnostic::new(codes::UNREADABLE_FILE, span, "this version cannot read UML"));
-    }
+    diagnostics
+        .extend(pipeline_model::in_parallel(db, &others, |db, file| pipeline_migration::check_uml(db, *file)).concat());
     diagnostics
 }

@@ -88,9 +88,13 @@ pub(crate) fn activities<'db>(db: &'db Database, files: &[File], rules: Rules) -
     let mut taken = BTreeSet::new();
     let name_file = |(subject, name): (Subject, &'db str)| {
         let is_safe = |each: char| each.is_alphanumeric() || "-_$+()".contains(each);
-        let mut stem: String = name.trim().chars().take(50).map(|each| if is_safe(each) { each } else { '_' }).collect();
+        let mut stem: String =
+            name.trim().chars().take(50).map(|each| if is_safe(each) { each } else { '_' }).collect();
         let device = stem.trim_end_matches(|each: char| each.is_ascii_digit()).to_ascii_lowercase();
-        if stem.is_empty() || stem.starts_with('-') || ["con", "prn", "aux", "nul", "com", "lpt"].contains(&device.as_str()) {
+        if stem.is_empty()
+            || stem.starts_with('-')
+            || ["con", "prn", "aux", "nul", "com", "lpt"].contains(&device.as_str())
+        {
             stem.insert_str(0, "Activity");
         }
         let mut candidates = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
@@ -122,17 +126,25 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
 fn emit(round: &Round<'_>, arguments: &Arguments) -> Result<Report> {
     let db = round.db;
     let files = uml_files(round)?;
-    let mut found = round.phase("read", || in_parallel(db, &files, |db, &file| read_xmi(db, file).diagnostics.clone())).concat();
+    let mut found =
+        round.phase("read", || in_parallel(db, &files, |db, &file| read_xmi(db, file).diagnostics.clone())).concat();
     let mut selected = activities(db, &files, arguments.rules.get());
-    let is_whole = round.project.unreadable.is_empty() && found.iter().all(|each| each.code != pipeline_diagnostics::codes::MALFORMED_XMI);
-    for wanted in arguments.activity.iter().filter(|wanted| is_whole && selected.iter().all(|each| each.name != *wanted)) {
-        let hint = nearest_spelling(wanted, selected.iter().map(|each| each.name)).map(|near| format!(": did you mean `{near}`?"));
+    let is_whole = round.project.unreadable.is_empty()
+        && found.iter().all(|each| each.code != pipeline_diagnostics::codes::MALFORMED_XMI);
+    for wanted in
+        arguments.activity.iter().filter(|wanted| is_whole && selected.iter().all(|each| each.name != *wanted))
+    {
+        let hint = nearest_spelling(wanted, selected.iter().map(|each| each.name))
+            .map(|near| format!(": did you mean `{near}`?"));
         bail!("no activity is named `{wanted}`{}", hint.unwrap_or_default());
     }
-    selected.retain(|each| arguments.activity.is_empty() || arguments.activity.iter().any(|wanted| wanted == each.name));
+    selected
+        .retain(|each| arguments.activity.is_empty() || arguments.activity.iter().any(|wanted| wanted == each.name));
     let texts = round.phase("emit", || in_parallel(db, &selected, |db, each| contents(db, &each.subject)));
     let subjects: Vec<Subject> = selected.iter().map(|each| each.subject.clone()).collect();
-    found.extend(diagnostics(db, &subjects).into_iter().chain(subjects.iter().filter_map(|subject| subject.invalidity(db))));
+    found.extend(
+        diagnostics(db, &subjects).into_iter().chain(subjects.iter().filter_map(|subject| subject.invalidity(db))),
+    );
     let mut report = Report { diagnostics: round.project.config.apply_levels(found), ..Report::default() };
 
     let (mut rows, mut changed) = (Vec::new(), 0);
@@ -169,10 +181,19 @@ fn emit(round: &Round<'_>, arguments: &Arguments) -> Result<Report> {
     report.json.insert("activities".into(), rows.into());
     let Some(out) = &arguments.out else { return Ok(Report { text_is_the_result: true, ..report }) };
 
-    let emitted: BTreeSet<&str> = selected.iter().zip(&texts).filter(|(_, text)| text.is_some()).map(|(each, _)| each.file_name.as_str()).collect();
+    let emitted: BTreeSet<&str> = selected
+        .iter()
+        .zip(&texts)
+        .filter(|(_, text)| text.is_some())
+        .map(|(each, _)| each.file_name.as_str())
+        .collect();
     let stale = if arguments.activity.is_empty() && is_whole { stale_files(out, &emitted) } else { Vec::new() };
     for path in &stale {
-        writeln!(report.text, "{} was emitted once, but is not now. Delete it, or delete its first line to keep it.", printable(path))?;
+        writeln!(
+            report.text,
+            "{} was emitted once, but is not now. Delete it, or delete its first line to keep it.",
+            printable(path)
+        )?;
     }
     let refused = match selected.len() - emitted.len() {
         0 => String::new(),
@@ -193,9 +214,17 @@ fn emit(round: &Round<'_>, arguments: &Arguments) -> Result<Report> {
 
 /// They are never removed, since people edit what is emitted.
 fn stale_files(out: &Path, emitted: &BTreeSet<&str>) -> Vec<String> {
-    let paths = fs::read_dir(out).into_iter().flatten().flatten().filter(|entry| !emitted.contains(entry.file_name().to_string_lossy().as_ref()));
-    let is_ours = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "sysml") && read_text(path).is_ok_and(|text| text.starts_with(HEADER.trim_end()));
-    let mut stale: Vec<String> = paths.map(|entry| entry.path()).filter(is_ours).map(|path| path.display().to_string()).collect();
+    let paths = fs::read_dir(out)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| !emitted.contains(entry.file_name().to_string_lossy().as_ref()));
+    let is_ours = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "sysml")
+            && read_text(path).is_ok_and(|text| text.starts_with(HEADER.trim_end()))
+    };
+    let mut stale: Vec<String> =
+        paths.map(|entry| entry.path()).filter(is_ours).map(|path| path.display().to_string()).collect();
     stale.sort();
     stale
 }

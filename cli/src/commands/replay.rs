@@ -173,5 +173,5 @@ fn report(outcome: Outcome, case: Option<String>, errors: Vec<Diagnostic>) -> Re
         ("artifacts", json!(artifacts)),
     ];
     let json = keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-    Report { diagnostics, text, json, junit: Vec::new(), exit: status.exit() }
+    Report { diagnostics, text, json, exit: status.exit(), ..Report::default() }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
+use pipeline_model::Format;
 
 const MAX_MEBIBYTES: u64 = 256;
 
@@ -35,6 +36,9 @@ impl Unreadable {
 
 pub(super) fn read(path: &Path) -> Contents {
     match bytes(path) {
+        Ok(bytes) if Format::of(path) == Some(Format::Uml) => {
+            pipeline_uml::decode(&bytes).map_or_else(Contents::failed, |text| Contents { text, unreadable: None })
+        }
         Ok(bytes) => decode(&bytes),
         Err(reason) => Contents::failed(format!("cannot read this file: {reason}")),
     }

@@ -15,7 +15,9 @@ pub fn classify(unit: &Unit, rules: Rules) -> Vec<Finding> {
         for fault in &activity.faults {
             report(Gravity::Refused, &fault.element, &fault.construct, &fault.place, fault.reason.clone());
         }
-        let needs = |least: Rules, reason: &str| (rules < least).then(|| format!("{reason}; `--rules {}` translates it", least.word()));
+        let needs = |least: Rules, reason: &str| {
+            (rules < least).then(|| format!("{reason}; `--rules {}` translates it", least.word()))
+        };
         if let Some(reason) = activity.specification.as_ref().and(needs(Rules::All, "SysML has no operations")) {
             report(Gravity::Refused, &activity.id, "method of an operation", &activity.name, reason);
         }
@@ -28,7 +30,9 @@ pub fn classify(unit: &Unit, rules: Rules) -> Vec<Finding> {
             let mut refuse = |gravity, reason| report(gravity, &node.id, &node.metaclass, node.label(), reason);
             if let Some(reason) = least_rules(unit, node).and_then(|(least, reason)| needs(least, reason)) {
                 refuse(Gravity::Refused, reason);
-            } else if let Some(reason) = least_emitter(unit, activity, node).and_then(|(least, reason)| needs(least, reason)) {
+            } else if let Some(reason) =
+                least_emitter(unit, activity, node).and_then(|(least, reason)| needs(least, reason))
+            {
                 refuse(Gravity::Untranslated, reason);
             } else if unit.missing.is_empty() {
                 malformed(unit, activity, node).into_iter().for_each(|reason| refuse(Gravity::Untranslated, reason));
@@ -61,7 +65,10 @@ fn unresolved(unit: &Unit, referrer: &Id, missing: &Id) -> Finding {
     let elements = &unit.elements;
     let (activity, place) = elements.activities.values().find_map(|activity| named(activity)).unwrap_or_else(|| {
         let name = elements.properties.get(referrer).map(|each| &each.name);
-        (unit.entry.clone(), name.or(elements.classifiers.get(referrer).map(|each| &each.name)).cloned().unwrap_or_default())
+        (
+            unit.entry.clone(),
+            name.or(elements.classifiers.get(referrer).map(|each| &each.name)).cloned().unwrap_or_default(),
+        )
     });
     let reason = format!("it refers to `{}` in `{}`, which cannot be found", missing.local(), missing.file());
     Finding::new(unit, Gravity::Refused, &activity, referrer, "unresolved reference", &place, reason)
@@ -92,7 +99,9 @@ fn least_rules(unit: &Unit, node: &Node) -> Option<(Rules, &'static str)> {
         _ if function.is_some_and(|function| function.takes_unlimited()) => (Rules::Native, UNLIMITED),
         // A literal may be a position.
         Kind::Value(_) => return None,
-        _ if node.pins.iter().any(|pin| pin.role != Role::Position && is_unlimited(unit, &pin.slot)) => (Rules::Native, UNLIMITED),
+        _ if node.pins.iter().any(|pin| pin.role != Role::Position && is_unlimited(unit, &pin.slot)) => {
+            (Rules::Native, UNLIMITED)
+        }
         _ => return None,
     })
 }
@@ -101,9 +110,10 @@ fn least_rules(unit: &Unit, node: &Node) -> Option<(Rules, &'static str)> {
 fn least_emitter(unit: &Unit, activity: &Activity, node: &Node) -> Option<(Rules, &'static str)> {
     let is_owned = |id| unit.elements.activities.get(id).is_some_and(|callee| callee.owner.is_some());
     Some(match &node.kind {
-        Kind::ReadSelf if activity.owner.is_none() && !unit.is_instantiated(&activity.id) => {
-            (Rules::Native, "it reads self in an activity performed on its own, where self is the performance and not an object")
-        }
+        Kind::ReadSelf if activity.owner.is_none() && !unit.is_instantiated(&activity.id) => (
+            Rules::Native,
+            "it reads self in an activity performed on its own, where self is the performance and not an object",
+        ),
         Kind::Accept { unmarshall: true, .. } => (Rules::Native, "it gives one result for each attribute"),
         Kind::Call(id) if is_owned(id) => (Rules::All, "it calls a behaviour of a class in the caller's context"),
         Kind::Structured if !node.pins.is_empty() => (Rules::Native, "the structured node has pins"),
@@ -147,7 +157,8 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
             let foreign = unit.methods(id).iter().any(|each| each.method.as_ref().is_some_and(foreign));
             let differs = unit.callees(&node.kind).iter().any(|method| {
                 let inputs = method.parameters.iter().filter(|each| each.is_input()).count();
-                (inputs, method.parameters.iter().filter(|each| each.is_output()).count()) != (arity(id, true), arity(id, false))
+                (inputs, method.parameters.iter().filter(|each| each.is_output()).count())
+                    != (arity(id, true), arity(id, false))
             });
             (foreign.then(|| "a method of the operation is not an activity".to_owned()))
                 .or(differs.then(|| "a method has other parameters than its operation".to_owned()))
@@ -156,9 +167,15 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
                 .or(at_most(Role::Result, arity(id, false), "result"))
         }
         Kind::AcceptCall(id) => at_most(Role::Result, arity(id, true), "result").or(in_method(unit, activity)),
-        Kind::Reply(id) => lacks(Role::Call, "return information").or(at_most(Role::Argument, arity(id, false), "reply value")),
-        Kind::Create(id) if *id == unit.entry => Some("it makes an object of the activity that is being performed".into()),
-        Kind::Create(id) | Kind::ReadExtent(id) if !matches!(kind_of(id)?, ClassifierKind::Class | ClassifierKind::Activity) => {
+        Kind::Reply(id) => {
+            lacks(Role::Call, "return information").or(at_most(Role::Argument, arity(id, false), "reply value"))
+        }
+        Kind::Create(id) if *id == unit.entry => {
+            Some("it makes an object of the activity that is being performed".into())
+        }
+        Kind::Create(id) | Kind::ReadExtent(id)
+            if !matches!(kind_of(id)?, ClassifierKind::Class | ClassifierKind::Activity) =>
+        {
             Some("its classifier is not a class".into())
         }
         Kind::Feature(id, access) => {
@@ -181,9 +198,13 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
             }
         }
         Kind::ClearAssociation(id) => lacks(Role::Object, "object").or(association(unit, id)),
-        Kind::Start if count(Role::Argument) + count(Role::Result) > 0 => Some("it passes values to or from the behaviour".into()),
+        Kind::Start if count(Role::Argument) + count(Role::Result) > 0 => {
+            Some("it passes values to or from the behaviour".into())
+        }
         Kind::Start | Kind::Destroy { .. } | Kind::IsClassified { .. } => lacks(Role::Object, "object"),
-        Kind::Unmarshall(id) => lacks(Role::Object, "object").or(at_most(Role::Result, unit.attributes(id).len(), "result")),
+        Kind::Unmarshall(id) => {
+            lacks(Role::Object, "object").or(at_most(Role::Result, unit.attributes(id).len(), "result"))
+        }
         Kind::TestIdentity => expects(Role::Argument, 2, "input"),
         Kind::Raise => lacks(Role::Value, "exception"),
         Kind::Send(id) if count(Role::Object) > 0 => {
@@ -191,7 +212,9 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
         }
         Kind::Accept { signal, unmarshall } => {
             let results = if *unmarshall { unit.attributes(signal).len() } else { 1 };
-            expects(Role::Argument, 0, "input").or(at_most(Role::Result, results, "result")).or(in_method(unit, activity))
+            expects(Role::Argument, 0, "input")
+                .or(at_most(Role::Result, results, "result"))
+                .or(in_method(unit, activity))
         }
         Kind::Value(value) => unspellable(unit, value, 0),
         _ => None,
@@ -206,7 +229,8 @@ fn in_method(unit: &Unit, activity: &Activity) -> Option<String> {
 fn association(unit: &Unit, id: &Id) -> Option<String> {
     let Some(ends) = unit.ends(id) else { return Some("its association does not have two ends".into()) };
     let is_class = |ty: &Id| unit.elements.classifiers.get(ty).is_some_and(|each| each.kind == ClassifierKind::Class);
-    (!ends.iter().all(|end| end.slot.ty.as_ref().is_some_and(is_class))).then(|| "an end of its association is not of a class".into())
+    (!ends.iter().all(|end| end.slot.ty.as_ref().is_some_and(is_class)))
+        .then(|| "an end of its association is not of a class".into())
 }
 
 fn unspellable(unit: &Unit, value: &Value, depth: usize) -> Option<String> {

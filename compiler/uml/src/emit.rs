@@ -40,7 +40,8 @@ pub struct Emission {
 impl Emission {
     /// The classifier's verdict. An activity that only the emitter refuses is still `expressible`.
     pub fn class(&self) -> &'static str {
-        let is_inexpressible = self.findings.iter().any(|each| matches!(each.gravity, Gravity::Refused | Gravity::Opaque));
+        let is_inexpressible =
+            self.findings.iter().any(|each| matches!(each.gravity, Gravity::Refused | Gravity::Opaque));
         if is_inexpressible { "not-expressible" } else { "expressible" }
     }
 
@@ -73,12 +74,18 @@ pub fn emit(unit: &Unit, rules: Rules, findings: &[Finding]) -> Emission {
         return refused(findings);
     }
     let mut groups = file.definitions(&mut behaviors);
-    groups.extend(analysis.order.iter().filter_map(|activity| behaviors.remove(&activity.id)).map(|definition| vec![definition]));
+    groups.extend(
+        analysis.order.iter().filter_map(|activity| behaviors.remove(&activity.id)).map(|definition| vec![definition]),
+    );
     let imports = file.imports.borrow().iter().map(|package| line(format!("private import {package}::*;"))).collect();
     let entry = &unit.elements.activities[&unit.entry];
     let package = spelled(&Names::default().fresh(&entry.name, "Activity", &|_| false));
     let (mut text, mut origins) = (String::new(), Vec::new());
-    declaration(format!("package {package}"), paragraphs([imports].into_iter().chain(groups))).print(0, &mut text, &mut origins);
+    declaration(format!("package {package}"), paragraphs([imports].into_iter().chain(groups))).print(
+        0,
+        &mut text,
+        &mut origins,
+    );
     let holder = file.holder(entry).map(|class| format!("{}::", file.name(class))).unwrap_or_default();
     let entry = format!("{package}::{holder}{}", file.behavior_name(entry));
     Emission { text: Some(text), entry, findings, outline: file.outline(origins) }
@@ -130,9 +137,12 @@ impl<'a> File<'a> {
         let classifiers = file.classifiers().into_iter().map(|classifier| (&classifier.id, &classifier.name));
         for (id, name) in activities.chain(classifiers) {
             if !file.names.contains_key(id) {
-                let is_mentioned = *id != unit.entry || unit.elements.classifiers.contains_key(id) || unit.nodes().any(|node| node.kind == Kind::Call(id.clone()));
+                let is_mentioned = *id != unit.entry
+                    || unit.elements.classifiers.contains_key(id)
+                    || unit.nodes().any(|node| node.kind == Kind::Call(id.clone()));
                 let fallback = if unit.elements.activities.contains_key(id) { "Activity" } else { "Unnamed" };
-                let name = file.package.borrow_mut().fresh(name, fallback, &|name| is_mentioned && file.kept.contains(name));
+                let name =
+                    file.package.borrow_mut().fresh(name, fallback, &|name| is_mentioned && file.kept.contains(name));
                 file.names.insert(id.clone(), name);
             }
         }
@@ -143,8 +153,19 @@ impl<'a> File<'a> {
     fn classifiers(&self) -> Vec<&'a Classifier> {
         let all = self.unit.elements.classifiers.values().map(AsRef::as_ref);
         let mut all: Vec<&Classifier> = all.filter(|each| !matches!(each.kind, ClassifierKind::Primitive(_))).collect();
-        let rank = |kind| [ClassifierKind::Enumeration, ClassifierKind::DataType, ClassifierKind::Signal].iter().position(|&each| each == kind);
-        all.sort_by_cached_key(|each| (rank(each.kind).unwrap_or(3), each.kind == ClassifierKind::Association, self.unit.lineage(&each.id).len(), each.name.clone()));
+        let rank = |kind| {
+            [ClassifierKind::Enumeration, ClassifierKind::DataType, ClassifierKind::Signal]
+                .iter()
+                .position(|&each| each == kind)
+        };
+        all.sort_by_cached_key(|each| {
+            (
+                rank(each.kind).unwrap_or(3),
+                each.kind == ClassifierKind::Association,
+                self.unit.lineage(&each.id).len(),
+                each.name.clone(),
+            )
+        });
         all
     }
 
@@ -155,23 +176,34 @@ impl<'a> File<'a> {
         let mut namespaces: BTreeMap<&Id, Names> = BTreeMap::new();
         let mut heirs: BTreeMap<&Id, Vec<&Id>> = BTreeMap::new();
         for classifier in &classifiers {
-            unit.lineage(&classifier.id).into_iter().for_each(|general| heirs.entry(&general.id).or_default().push(&classifier.id));
+            unit.lineage(&classifier.id)
+                .into_iter()
+                .for_each(|general| heirs.entry(&general.id).or_default().push(&classifier.id));
         }
         let mut claim = |class: &Id, name: &str| {
             let heirs = &heirs[class];
-            let is_taken = |name: &str| heirs.iter().any(|heir| namespaces.get(heir).is_some_and(|names| names.taken.contains(name)));
+            let is_taken = |name: &str| {
+                heirs.iter().any(|heir| namespaces.get(heir).is_some_and(|names| names.taken.contains(name)))
+            };
             let name = Names::default().keep(name, "unnamed", &is_taken);
             heirs.iter().for_each(|heir| _ = namespaces.entry(heir).or_default().taken.insert(name.clone()));
             name
         };
         for classifier in &classifiers {
             if classifier.kind != ClassifierKind::Association {
-                self.names.extend(unit.own_attributes(classifier).map(|each| (each.id.clone(), claim(&classifier.id, &each.name))));
+                self.names.extend(
+                    unit.own_attributes(classifier).map(|each| (each.id.clone(), claim(&classifier.id, &each.name))),
+                );
                 continue;
             }
             for (index, end) in unit.ends(&classifier.id).into_iter().flatten().enumerate() {
-                let name = claim(&classifier.id, &if end.name.is_empty() { format!("end{}", index + 1) } else { end.name.clone() });
-                if let Some(class) = unit.opposite(end).and_then(|near| near.slot.ty.as_ref()).filter(|class| heirs.contains_key(class)) {
+                let name = claim(
+                    &classifier.id,
+                    &if end.name.is_empty() { format!("end{}", index + 1) } else { end.name.clone() },
+                );
+                if let Some(class) =
+                    unit.opposite(end).and_then(|near| near.slot.ty.as_ref()).filter(|class| heirs.contains_key(class))
+                {
                     self.link_lists.insert(end.id.clone(), claim(class, &format!("{name}_links")));
                 }
                 self.names.insert(end.id.clone(), name);
@@ -193,15 +225,23 @@ impl<'a> File<'a> {
         order.sort_by_key(|activity| activity.id != unit.entry);
         for activity in order {
             let is_entry = activity.id == unit.entry;
-            let own: Vec<&String> = unit.attributes(&activity.id).into_iter().map(|attribute| &self.names[&attribute.id]).collect();
+            let own: Vec<&String> =
+                unit.attributes(&activity.id).into_iter().map(|attribute| &self.names[&attribute.id]).collect();
             let mut claim = |name: &str, is_shared: bool| {
                 let name = if name.is_empty() { "result" } else { name };
                 let is_shared = !is_entry && (is_shared || given.taken.contains(name) || self.kept.contains(name));
                 let name = if is_shared { format!("{}_{name}", activity.name) } else { name.to_owned() };
-                given.keep(&name, "result", &|name| if is_entry { own.iter().any(|each| *each == name) } else { self.kept.contains(name) })
+                given.keep(&name, "result", &|name| {
+                    if is_entry { own.iter().any(|each| *each == name) } else { self.kept.contains(name) }
+                })
             };
-            let names: Vec<_> = activity.parameters.iter().map(|each| (each.id.clone(), claim(&each.name, uses[each.name.as_str()] > 1))).collect();
-            let raises = unit.called_from(activity).iter().flat_map(|each| &each.nodes).any(|node| node.kind == Kind::Raise);
+            let names: Vec<_> = activity
+                .parameters
+                .iter()
+                .map(|each| (each.id.clone(), claim(&each.name, uses[each.name.as_str()] > 1)))
+                .collect();
+            let raises =
+                unit.called_from(activity).iter().flat_map(|each| &each.nodes).any(|node| node.kind == Kind::Raise);
             self.raised.extend(raises.then(|| (activity.id.clone(), claim("raised", false))));
             let context = self.needs_context(activity).then(|| (activity.id.clone(), claim("self_", false)));
             self.contexts.extend(context);
@@ -213,7 +253,12 @@ impl<'a> File<'a> {
     /// A method is told its target. So is any other behaviour of a class, if it asks.
     fn needs_context(&self, activity: &Activity) -> bool {
         let is_method = self.unit.elements.operations.values().any(|each| each.method.as_ref() == Some(&activity.id));
-        let asks = || self.unit.called_from(activity).iter().any(|each| each.owner.is_some() && each.nodes.iter().any(|node| node.kind == Kind::ReadSelf));
+        let asks = || {
+            self.unit
+                .called_from(activity)
+                .iter()
+                .any(|each| each.owner.is_some() && each.nodes.iter().any(|node| node.kind == Kind::ReadSelf))
+        };
         self.holder(activity).is_none() && (is_method || (activity.owner.is_some() && asks()))
     }
 
@@ -299,15 +344,23 @@ impl<'a> File<'a> {
             Value::Unlimited(None) => self.unlimited().to_owned(),
             Value::Instance(id) => {
                 let instance = &self.unit.elements.instances[id];
-                let Some(classifier) = instance.classifier.as_ref().map(|id| &self.unit.elements.classifiers[id]) else { return "null".to_owned() };
+                let Some(classifier) = instance.classifier.as_ref().map(|id| &self.unit.elements.classifiers[id])
+                else {
+                    return "null".to_owned();
+                };
                 if classifier.kind == ClassifierKind::Enumeration {
                     let position = classifier.literals.iter().position(|name| *name == instance.name);
                     let name = position.map(|position| definitions::literal_names(classifier).swap_remove(position));
                     return format!("{}::{}", self.name(&classifier.id), spelled(&name.unwrap_or_default()));
                 }
                 let slots = instance.slots.iter().filter(|(feature, _)| self.names.contains_key(feature));
-                let values = |values: &[Value]| text::sequence(&values.iter().map(|value| self.literal(value)).collect::<Vec<_>>());
-                self.construct(&self.name(&classifier.id), slots.map(|(feature, given)| (self.name(feature), values(given))))
+                let values = |values: &[Value]| {
+                    text::sequence(&values.iter().map(|value| self.literal(value)).collect::<Vec<_>>())
+                };
+                self.construct(
+                    &self.name(&classifier.id),
+                    slots.map(|(feature, given)| (self.name(feature), values(given))),
+                )
             }
         }
     }
@@ -318,7 +371,8 @@ impl<'a> File<'a> {
     }
 
     fn construct(&self, ty: &str, features: impl IntoIterator<Item = (String, String)>) -> String {
-        let arguments: Vec<String> = features.into_iter().map(|(feature, value)| format!("{feature} = {value}")).collect();
+        let arguments: Vec<String> =
+            features.into_iter().map(|(feature, value)| format!("{feature} = {value}")).collect();
         format!("new {ty}({})", arguments.join(", "))
     }
 
@@ -327,7 +381,11 @@ impl<'a> File<'a> {
         if let Some((_, name, _)) = self.helpers.borrow().iter().find(|(known, ..)| *known == key) {
             return name.clone();
         }
-        let is_taken = |name: &str| is_taken(name) || self.kept.contains(name) || self.unit.nodes().any(|node| node.name == name || node.pins.iter().any(|pin| pin.name == name));
+        let is_taken = |name: &str| {
+            is_taken(name)
+                || self.kept.contains(name)
+                || self.unit.nodes().any(|node| node.name == name || node.pins.iter().any(|pin| pin.name == name))
+        };
         let name = spelled(&self.package.borrow_mut().fresh(name, "Condition", &is_taken));
         let item = make(&name);
         self.helpers.borrow_mut().push((key, name.clone(), item));
@@ -339,6 +397,7 @@ impl<'a> File<'a> {
 fn representations(text: &Text, name: &str) -> Vec<Item> {
     let untold = [(String::new(), if text.name.is_empty() { name } else { &text.name }.to_owned())];
     let bodies = if text.bodies.is_empty() { &untold[..] } else { &text.bodies };
-    let language = |language: &str| format!("language {} ", quoted(if language.is_empty() { "text" } else { language }, '"'));
+    let language =
+        |language: &str| format!("language {} ", quoted(if language.is_empty() { "text" } else { language }, '"'));
     bodies.iter().map(|(name, body)| comment(&language(name), body)).collect()
 }

@@ -33,14 +33,31 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(unit: &Unit, gravity: Gravity, activity: &Id, element: &Id, construct: &str, place: &str, reason: String) -> Self {
+    pub(crate) fn new(
+        unit: &Unit,
+        gravity: Gravity,
+        activity: &Id,
+        element: &Id,
+        construct: &str,
+        place: &str,
+        reason: String,
+    ) -> Self {
         let name = |id: &Id| unit.elements.activities.get(id).map(|activity| activity.name.clone()).unwrap_or_default();
         let (mut chain, mut calls) = (vec![name(activity)], Vec::new());
-        for (caller, call) in std::iter::successors(unit.callers.get(activity), |(caller, _)| unit.callers.get(caller)) {
+        for (caller, call) in std::iter::successors(unit.callers.get(activity), |(caller, _)| unit.callers.get(caller))
+        {
             chain.insert(0, name(caller));
             calls.insert(0, call.clone());
         }
-        Self { gravity, element: element.clone(), construct: construct.to_owned(), place: place.to_owned(), reason, chain, calls }
+        Self {
+            gravity,
+            element: element.clone(),
+            construct: construct.to_owned(),
+            place: place.to_owned(),
+            reason,
+            chain,
+            calls,
+        }
     }
 
     pub fn stops_emission(&self) -> bool {
@@ -52,14 +69,19 @@ impl Finding {
         if self.place == self.construct {
             format!("{} in `{activity}`", self.construct)
         } else {
-            format!("{} `{}` in `{activity}`", self.construct, self.place.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'"))
+            format!(
+                "{} `{}` in `{activity}`",
+                self.construct,
+                self.place.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'")
+            )
         }
     }
 
     /// One line for a report.
     pub fn summary(&self) -> String {
         let prefix = if self.gravity == Gravity::Untranslated { "not yet translated: " } else { "" };
-        let through = if self.calls.is_empty() { String::new() } else { format!(" (reached by {})", self.chain.join(" -> ")) };
+        let through =
+            if self.calls.is_empty() { String::new() } else { format!(" (reached by {})", self.chain.join(" -> ")) };
         format!("{prefix}{}: {}{through}", self.subject(), self.reason)
     }
 
@@ -70,7 +92,8 @@ impl Finding {
             Gravity::Inexact => (codes::INEXACT_TRANSLATION, "may behave otherwise in SysML"),
         };
         let message = format!("{} {verdict}: {}", self.subject(), self.reason);
-        let mut diagnostic = Diagnostic::new(code, locate(&self.element), message).with_label(format!("this {verdict}"));
+        let mut diagnostic =
+            Diagnostic::new(code, locate(&self.element), message).with_label(format!("this {verdict}"));
         for (call, pair) in self.calls.iter().zip(self.chain.windows(2)) {
             diagnostic = diagnostic.with_related(locate(call), format!("`{}` runs `{}` here", pair[0], pair[1]));
         }

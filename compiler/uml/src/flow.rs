@@ -83,7 +83,9 @@ pub(crate) fn analyze(unit: &Unit, rules: Rules) -> Analysis<'_> {
 fn callees_first(unit: &Unit) -> Vec<&Activity> {
     let all: Vec<&Activity> = unit.elements.activities.values().map(AsRef::as_ref).collect();
     let index = |callee: &Activity| all.binary_search_by_key(&&callee.id, |each| &each.id).ok();
-    let callees = |activity: &&Activity| activity.nodes.iter().flat_map(|node| unit.callees(&node.kind)).filter_map(index).collect();
+    let callees = |activity: &&Activity| {
+        activity.nodes.iter().flat_map(|node| unit.callees(&node.kind)).filter_map(index).collect()
+    };
     let successors: Vec<Vec<usize>> = all.iter().map(callees).collect();
     // By name and not by id, since a tool may make new ids at each export.
     let mut roots: Vec<usize> = (0..all.len()).collect();
@@ -116,19 +118,34 @@ impl<'a> Analysis<'a> {
         let (mut graph, mut plan) = attempt(self.rules == Rules::All);
         // An activity that cannot run is a drawing. It keeps its shape, unless its pins call for queues.
         if graph.is_exact && graph.is_opaque() {
-            let reshaped = |plan: &Plan| !plan.remarks.is_empty() || plan.causes.iter().any(|(_, cause)| *cause != Cause::Count);
-            if plan.all().into_iter().any(reshaped) || graph.remarks.iter().any(|remark| remark.gravity < Gravity::Opaque) {
+            let reshaped =
+                |plan: &Plan| !plan.remarks.is_empty() || plan.causes.iter().any(|(_, cause)| *cause != Cause::Count);
+            if plan.all().into_iter().any(reshaped)
+                || graph.remarks.iter().any(|remark| remark.gravity < Gravity::Opaque)
+            {
                 (graph, plan) = attempt(false);
             }
         }
         let mut remarks = graph.remarks.clone();
         for plan in plan.all() {
             remarks.extend(plan.remarks.iter().cloned());
-            let reasons = plan.causes.iter().filter(|_| !graph.is_exact).filter_map(|&(node, cause)| Some((node, cause.warning(self.rules)?)));
+            let reasons = plan
+                .causes
+                .iter()
+                .filter(|_| !graph.is_exact)
+                .filter_map(|&(node, cause)| Some((node, cause.warning(self.rules)?)));
             remarks.extend(reasons.map(|(node, reason)| graph.remark(Gravity::Inexact, node, reason)));
         }
         for remark in remarks {
-            let finding = Finding::new(self.unit, remark.gravity, &activity.id, &remark.element, &remark.construct, &remark.place, remark.reason);
+            let finding = Finding::new(
+                self.unit,
+                remark.gravity,
+                &activity.id,
+                &remark.element,
+                &remark.construct,
+                &remark.place,
+                remark.reason,
+            );
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
             }

@@ -276,7 +276,9 @@ pub(crate) enum Kind {
     Join,
     Merge,
     /// Its decision input arrives at a pin.
-    Decision { behavior: Option<Id> },
+    Decision {
+        behavior: Option<Id>,
+    },
     /// Offers a parameter of the activity or, inside a structured node, a pin of that node.
     Input(usize),
     Output(usize),
@@ -287,10 +289,16 @@ pub(crate) enum Kind {
     Call(Id),
     CallOperation(Id),
     Create(Id),
-    Destroy { links: bool, owned: bool },
+    Destroy {
+        links: bool,
+        owned: bool,
+    },
     ReadSelf,
     ReadExtent(Id),
-    IsClassified { classifier: Id, direct: bool },
+    IsClassified {
+        classifier: Id,
+        direct: bool,
+    },
     TestIdentity,
     Unmarshall(Id),
     Feature(Id, Access),
@@ -298,7 +306,10 @@ pub(crate) enum Kind {
     ClearAssociation(Id),
     Start,
     Send(Id),
-    Accept { signal: Id, unmarshall: bool },
+    Accept {
+        signal: Id,
+        unmarshall: bool,
+    },
     AcceptCall(Id),
     Reply(Id),
     Raise,
@@ -309,7 +320,9 @@ pub(crate) enum Kind {
     Structured,
     Conditional(Vec<Clause>),
     Loop(Box<Loop>),
-    Expansion { parallel: bool },
+    Expansion {
+        parallel: bool,
+    },
 
     /// Refused by a [`Fault`] of the activity.
     Unsupported,

@@ -20,7 +20,12 @@ pub struct Unit {
 
 /// Gathers the unit of `activity` from the documents that `find` gives for file names.
 pub fn unit<'a>(activity: &Id, find: &dyn Fn(&str) -> Option<&'a Document>) -> Unit {
-    let unit = Unit { entry: activity.clone(), elements: Elements::default(), callers: BTreeMap::new(), missing: BTreeSet::new() };
+    let unit = Unit {
+        entry: activity.clone(),
+        elements: Elements::default(),
+        callers: BTreeMap::new(),
+        missing: BTreeSet::new(),
+    };
     let mut gatherer = Gatherer { unit, find, pending: VecDeque::new(), types: Vec::new() };
     gatherer.behavior(activity, activity, activity);
     // A call or a start reaches the behaviours of whichever classes the unit comes to hold.
@@ -140,9 +145,13 @@ impl Gatherer<'_, '_> {
             let typed = node.kind.is_structured() || matches!(node.kind, Kind::Opaque(_) | Kind::Start | Kind::Call(_));
             for pin in &node.pins {
                 pin.value.iter().for_each(|value| self.value(value, here));
-                let classifier = pin.slot.ty.as_ref().and_then(|ty| self.lookup(ty, here, |elements| &elements.classifiers));
-                let is_primitive = classifier.as_ref().is_some_and(|each| matches!(each.kind, ClassifierKind::Primitive(_)));
-                if (typed || is_primitive) && classifier.is_none_or(|each| each.name != "Status" || each.id.file() == here.file()) {
+                let classifier =
+                    pin.slot.ty.as_ref().and_then(|ty| self.lookup(ty, here, |elements| &elements.classifiers));
+                let is_primitive =
+                    classifier.as_ref().is_some_and(|each| matches!(each.kind, ClassifierKind::Primitive(_)));
+                if (typed || is_primitive)
+                    && classifier.is_none_or(|each| each.name != "Status" || each.id.file() == here.file())
+                {
                     self.slot(&pin.slot, here);
                 }
             }
@@ -176,8 +185,12 @@ impl Gatherer<'_, '_> {
         for activity in self.unit.elements.activities.values().cloned().collect::<Vec<_>>() {
             for node in &activity.nodes {
                 let behaviors: Vec<Id> = match &node.kind {
-                    Kind::CallOperation(id) => self.unit.methods(id).into_iter().filter_map(|each| each.method.clone()).collect(),
-                    Kind::Start => self.unit.elements.classifiers.values().filter_map(|each| self.unit.started(each)).collect(),
+                    Kind::CallOperation(id) => {
+                        self.unit.methods(id).into_iter().filter_map(|each| each.method.clone()).collect()
+                    }
+                    Kind::Start => {
+                        self.unit.elements.classifiers.values().filter_map(|each| self.unit.started(each)).collect()
+                    }
                     _ => continue,
                 };
                 behaviors.iter().for_each(|behavior| self.behavior(behavior, &activity.id, &node.id));
@@ -194,7 +207,10 @@ impl Unit {
     /// Whether the trace's action `id` (an `xmi:id`) has a pin that an edge feeds.
     pub fn is_fed_by_object_flow(&self, id: &str) -> bool {
         self.elements.activities.values().any(|activity| {
-            activity.edges.iter().any(|edge| edge.target.pin.is_some() && activity.nodes[edge.target.node].id.local() == id)
+            activity
+                .edges
+                .iter()
+                .any(|edge| edge.target.pin.is_some() && activity.nodes[edge.target.node].id.local() == id)
         })
     }
 
@@ -221,7 +237,9 @@ impl Unit {
         let mut found: Vec<&Classifier> = Vec::new();
         let mut pending = vec![id];
         while let Some(id) = pending.pop() {
-            if let Some(classifier) = self.elements.classifiers.get(id).filter(|_| found.iter().all(|each| each.id != *id)) {
+            if let Some(classifier) =
+                self.elements.classifiers.get(id).filter(|_| found.iter().all(|each| each.id != *id))
+            {
                 found.push(classifier);
                 pending.extend(classifier.generals.iter().rev());
             }
@@ -271,8 +289,13 @@ impl Unit {
         let Some(called) = self.elements.operations.get(id) else { return Vec::new() };
         let mut found = vec![called.as_ref()];
         let overrides = |operation: &Operation, other: &Operation| {
-            let implements = || other.method.is_none() && operation.name == other.name && operation.parameters.len() == other.parameters.len();
-            (operation.redefines.contains(&other.id) || implements()) && self.specializes(&operation.owner, &other.owner)
+            let implements = || {
+                other.method.is_none()
+                    && operation.name == other.name
+                    && operation.parameters.len() == other.parameters.len()
+            };
+            (operation.redefines.contains(&other.id) || implements())
+                && self.specializes(&operation.owner, &other.owner)
         };
         while let Some(next) = self.elements.operations.values().find(|operation| {
             found.iter().all(|each| each.id != operation.id) && found.iter().any(|each| overrides(operation, each))

@@ -64,8 +64,14 @@ pub fn read(name: &str, file: FileId, text: &str) -> Document {
             .with_help("export the model as XMI 2.1 or later");
         return Document { diagnostics: vec![diagnostic], ..Document::default() };
     }
-    let mut reader =
-        Reader { name, file, ids: HashMap::new(), all: Vec::new(), notes: HashMap::new(), document: Document::default() };
+    let mut reader = Reader {
+        name,
+        file,
+        ids: HashMap::new(),
+        all: Vec::new(),
+        notes: HashMap::new(),
+        document: Document::default(),
+    };
     reader.index(root);
     reader.read_comments(root);
     reader.read_declarations();
@@ -100,7 +106,9 @@ fn describe(error: &roxmltree::Error, text: &str) -> (usize, String) {
     match error {
         UnexpectedEndOfStream | UnclosedRootNode => (last, "the file ends before its XML does: it is truncated".into()),
         NoRootNode => (last, "the file holds no XML element".into()),
-        DtdDetected => (text.find("<!DOCTYPE").unwrap_or(0), "XMI with a DTD is not read: export XMI 2.1 or later".into()),
+        DtdDetected => {
+            (text.find("<!DOCTYPE").unwrap_or(0), "XMI with a DTD is not read: export XMI 2.1 or later".into())
+        }
         _ => {
             let position = error.pos();
             let line: usize = text.split_inclusive('\n').take(position.row as usize - 1).map(str::len).sum();
@@ -201,7 +209,10 @@ impl<'a> Reader<'a> {
     }
 
     fn local(&self, reference: Reference<'a>) -> Option<Element<'a>> {
-        self.ids.get(reference.id).copied().filter(|_| reference.file.is_empty() || self.file_of(reference) == self.name)
+        self.ids
+            .get(reference.id)
+            .copied()
+            .filter(|_| reference.file.is_empty() || self.file_of(reference) == self.name)
     }
 
     /// The id that a reference gives. A dangling one is reported here, and stops the activities that reach it later.
@@ -211,7 +222,8 @@ impl<'a> Reader<'a> {
         if (file != self.name || !self.ids.contains_key(reference.id)) && !self.recognize(reference, &id) {
             if file == self.name {
                 let message = format!("`{property}` refers to `{}`, which this file does not declare", reference.id);
-                let diagnostic = Diagnostic::new(codes::DANGLING_REFERENCE, reference.range.in_file(self.file), message);
+                let diagnostic =
+                    Diagnostic::new(codes::DANGLING_REFERENCE, reference.range.in_file(self.file), message);
                 self.document.diagnostics.push(diagnostic);
             } else {
                 self.document.siblings.insert(file);

@@ -81,9 +81,18 @@ fn emit_activity(db: &dyn Db, file: File, activity: Id, rules: Rules) -> Emissio
 fn validate_emitted(db: &dyn Db, file: File, activity: Id, rules: Rules) -> Option<Translation> {
     let emission = emit_activity(db, file, activity, rules);
     let text = emission.text.as_ref()?;
-    let file = db.scratch_file(&Path::new("<emitted>").join(format!("{}.sysml", emission.entry.replace('/', " "))), text, Scope::Isolated);
-    let describe = |error: Diagnostic| format!("line {}: {}", text[..error.span().range.start as usize].matches('\n').count() + 1, error.message);
-    Some(Translation { file, errors: pipeline_check::check_file(db, file).into_iter().filter(Diagnostic::is_error).map(describe).collect() })
+    let file = db.scratch_file(
+        &Path::new("<emitted>").join(format!("{}.sysml", emission.entry.replace('/', " "))),
+        text,
+        Scope::Isolated,
+    );
+    let describe = |error: Diagnostic| {
+        format!("line {}: {}", text[..error.span().range.start as usize].matches('\n').count() + 1, error.message)
+    };
+    Some(Translation {
+        file,
+        errors: pipeline_check::check_file(db, file).into_iter().filter(Diagnostic::is_error).map(describe).collect(),
+    })
 }
 
 impl Subject {

@@ -31,14 +31,20 @@ impl Writer<'_> {
     /// Whether statements can be added to the end of an action's body.
     pub(super) fn takes_statements(&self, node: usize) -> bool {
         let action = &self.graph.nodes[node];
-        let is_closed = matches!(action.kind, Kind::Opaque(_) | Kind::Structured | Kind::Conditional(_) | Kind::Accept { unmarshall: false, .. });
+        let is_closed = matches!(
+            action.kind,
+            Kind::Opaque(_) | Kind::Structured | Kind::Conditional(_) | Kind::Accept { unmarshall: false, .. }
+        );
         !action.handlers.is_empty() || !(is_closed || self.direct_callee(node).is_some())
     }
 
     fn pin_type(&self, node: usize, pin: usize) -> Option<Type> {
         let (unit, action) = (self.file.unit, &self.graph.nodes[node]);
         if action.pins[pin].role.is_output() {
-            return self.graph.output_type(unit, self.activity, node, pin).filter(|_| action.pins[pin].role != Role::Caller);
+            return self
+                .graph
+                .output_type(unit, self.activity, node, pin)
+                .filter(|_| action.pins[pin].role != Role::Caller);
         }
         let arriving = self.graph.input_type(unit, node, pin);
         // The pin must be of a type that has the feature.
@@ -47,8 +53,13 @@ impl Writer<'_> {
                 end if end.association.is_some() => unit.opposite(end).and_then(|near| near.slot.ty.clone()),
                 attribute => Some(attribute.owner.clone()),
             },
-            (Kind::Feature(id, _), Role::Value) if unit.elements.properties[id].association.is_some() => unit.elements.properties[id].slot.ty.clone(),
-            (Kind::Link(_, ends), _) => ends.iter().find(|end| end.value == Some(pin)).and_then(|end| unit.elements.properties[&end.end].slot.ty.clone()),
+            (Kind::Feature(id, _), Role::Value) if unit.elements.properties[id].association.is_some() => {
+                unit.elements.properties[id].slot.ty.clone()
+            }
+            (Kind::Link(_, ends), _) => ends
+                .iter()
+                .find(|end| end.value == Some(pin))
+                .and_then(|end| unit.elements.properties[&end.end].slot.ty.clone()),
             (Kind::Unmarshall(id), Role::Object) => Some(id.clone()),
             (Kind::Start, Role::Object) => return self.started_type(node),
             (_, Role::Call) => return None,
@@ -65,9 +76,17 @@ impl Writer<'_> {
     fn started_type(&self, node: usize) -> Option<Type> {
         let (unit, action) = (self.file.unit, &self.graph.nodes[node]);
         let pin = action.pin(Role::Object)?;
-        let runs = |id: &Id| unit.lineage(id).iter().filter_map(|each| unit.started(each)).any(|id| unit.elements.activities.contains_key(&id));
+        let runs = |id: &Id| {
+            unit.lineage(id)
+                .iter()
+                .filter_map(|each| unit.started(each))
+                .any(|id| unit.elements.activities.contains_key(&id))
+        };
         let candidates = [self.graph.input_type(unit, node, pin), unit.type_of(&action.pins[pin].slot)];
-        candidates.into_iter().flatten().find(|ty| matches!(ty, Type::Classifier(id) if runs(id) && !self.file.is_action(id)))
+        candidates
+            .into_iter()
+            .flatten()
+            .find(|ty| matches!(ty, Type::Classifier(id) if runs(id) && !self.file.is_action(id)))
     }
 
     /// `bindings` has an expression for each input pin that no flow feeds. `then` runs after the action's own work.
@@ -78,21 +97,32 @@ impl Writer<'_> {
         let value = |pin: usize| bindings[pin].clone().or_else(|| Some(file.literal(action.pins[pin].value.as_ref()?)));
         if let Some(callee) = self.direct_callee(node) {
             let parameters = self.parameters_by_pin(node, callee);
-            let argument = |id: &Id| (0..action.pins.len()).filter(|&pin| parameters[pin].is_some_and(|each| each.id == *id)).find_map(value);
+            let argument = |id: &Id| {
+                (0..action.pins.len()).filter(|&pin| parameters[pin].is_some_and(|each| each.id == *id)).find_map(value)
+            };
             return self.call(&name, callee, None, &argument, head).standing_for(&action.id);
         }
         if let (Kind::Accept { signal, unmarshall: false }, []) = (&action.kind, &action.handlers[..]) {
-            let payload = action.pin(Role::Result).map(|pin| format!("{} : ", self.pins[node][pin])).unwrap_or_default();
-            return declaration(format!("action {name} accept {payload}{}", file.name(signal)), head).standing_for(&action.id);
+            let payload =
+                action.pin(Role::Result).map(|pin| format!("{} : ", self.pins[node][pin])).unwrap_or_default();
+            return declaration(format!("action {name} accept {payload}{}", file.name(signal)), head)
+                .standing_for(&action.id);
         }
-        let mut body = if action.handlers.is_empty() { self.body(plan, node, &name) } else { self.protected(plan, node) };
+        let mut body =
+            if action.handlers.is_empty() { self.body(plan, node, &name) } else { self.protected(plan, node) };
         let mut results = std::mem::take(&mut body.results).into_iter();
         let mut outputs = Vec::new();
         for (index, pin) in action.pins.iter().enumerate() {
             let bounds = plan.pins[&node][index];
-            let declared = |bounds| format!("{}{}{}", self.pins[node][index], file.typed(self.pin_type(node, index).as_ref()), room(bounds));
+            let declared = |bounds| {
+                format!("{}{}{}", self.pins[node][index], file.typed(self.pin_type(node, index).as_ref()), room(bounds))
+            };
             if pin.role.is_input() {
-                head.push(line(format!("in {}{};", declared(bounds), value(index).map(|value| format!(" = {value}")).unwrap_or_default())));
+                head.push(line(format!(
+                    "in {}{};",
+                    declared(bounds),
+                    value(index).map(|value| format!(" = {value}")).unwrap_or_default()
+                )));
             } else if pin.role.is_output() {
                 outputs.push(line(match if pin.role == Role::Result { results.next() } else { None } {
                     Some(result) => format!("out {} = {result};", declared(bounds)),
@@ -118,7 +148,9 @@ impl Writer<'_> {
         match &action.kind {
             Kind::Value(value) => Body::giving(file.literal(value)),
             Kind::Pass => Body::giving(arguments.concat()),
-            Kind::Call(id) if let Some(function) = file.unit.function(id) => self.function(plan, node, function, &arguments),
+            Kind::Call(id) if let Some(function) = file.unit.function(id) => {
+                self.function(plan, node, function, &arguments)
+            }
             Kind::Call(_) | Kind::CallOperation(_) | Kind::AcceptCall(_) | Kind::Reply(_) => self.invocation(node),
             Kind::Create(class) => Body::giving(file.construct(&file.name(class), [])),
             Kind::Destroy { links, owned } => self.destroy(node, *links, *owned),
@@ -145,7 +177,10 @@ impl Writer<'_> {
             }
             Kind::Send(signal) => {
                 let attributes = file.unit.attributes(signal).into_iter().map(|attribute| file.name(&attribute.id));
-                Body::doing(vec![line(format!("send {} to {object};", file.construct(&file.name(signal), attributes.zip(arguments))))])
+                Body::doing(vec![line(format!(
+                    "send {} to {object};",
+                    file.construct(&file.name(signal), attributes.zip(arguments))
+                ))])
             }
             Kind::Accept { signal, unmarshall } => {
                 let (payload, wait) = self.accept(node, &file.name(signal));
@@ -162,7 +197,12 @@ impl Writer<'_> {
     }
 
     fn attributes_of(&self, value: &str, ty: &Id) -> Vec<String> {
-        self.file.unit.attributes(ty).into_iter().map(|attribute| format!("{value}.{}", self.file.name(&attribute.id))).collect()
+        self.file
+            .unit
+            .attributes(ty)
+            .into_iter()
+            .map(|attribute| format!("{value}.{}", self.file.name(&attribute.id)))
+            .collect()
     }
 
     pub(super) fn assign_results(&self, node: usize, values: impl IntoIterator<Item = String>) -> Vec<Item> {
@@ -178,8 +218,13 @@ impl Writer<'_> {
     fn function(&mut self, plan: &Plan, node: usize, function: &Function, arguments: &[String]) -> Body {
         let file = self.file;
         if function.writes_line() {
-            let lines = line(format!("attribute lines : {}[0..*] ordered nonunique := ();", file.library("ScalarValues", "String")));
-            let console = file.helper(CONSOLE.into(), "console", &|_| false, &|name| declaration(format!("part {name}"), vec![lines.clone()]));
+            let lines = line(format!(
+                "attribute lines : {}[0..*] ordered nonunique := ();",
+                file.library("ScalarValues", "String")
+            ));
+            let console = file.helper(CONSOLE.into(), "console", &|_| false, &|name| {
+                declaration(format!("part {name}"), vec![lines.clone()])
+            });
             return Body::doing(vec![super::text::append(&format!("{console}.lines"), &arguments.concat())]);
         }
         let filled = |template: &str| {
@@ -211,8 +256,13 @@ impl Writer<'_> {
         for handler in &graph.nodes[node].handlers {
             let types = handler.types.iter().filter_map(|ty| file.unit.type_named(ty));
             let tests: Vec<String> = types.map(|ty| format!("{thrown} istype {}", file.type_name(&ty))).collect();
-            let bindings: Vec<_> = (0..graph.nodes[handler.body].pins.len()).map(|pin| (handler.input == Some(pin)).then(|| thrown.clone())).collect();
-            let results = self.pins_of(handler.body, Role::Result).into_iter().map(|pin| format!("{}.{pin}", self.name(handler.body)));
+            let bindings: Vec<_> = (0..graph.nodes[handler.body].pins.len())
+                .map(|pin| (handler.input == Some(pin)).then(|| thrown.clone()))
+                .collect();
+            let results = self
+                .pins_of(handler.body, Role::Result)
+                .into_iter()
+                .map(|pin| format!("{}.{pin}", self.name(handler.body)));
             let results = self.assign_results(node, results.chain(std::iter::repeat("()".to_owned())));
             let test = if tests.is_empty() { "true".to_owned() } else { tests.join(" or ") };
             arms.push((Some(test), [vec![self.action(plan, handler.body, &bindings, Vec::new())], results].concat()));

@@ -39,7 +39,8 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
     let analyzed = &file.analysis.activities[&activity.id];
     let graph = &analyzed.graph;
     let callees = graph.nodes.iter().flat_map(|node| file.unit.callees(&node.kind));
-    let with_inputs = callees.filter(|callee| callee.parameters.iter().any(Parameter::is_input) || file.contexts.contains_key(&callee.id));
+    let with_inputs = callees
+        .filter(|callee| callee.parameters.iter().any(Parameter::is_input) || file.contexts.contains_key(&callee.id));
     let foreign = with_inputs.filter_map(|callee| file.members.get(&callee.id)).flatten().map(String::as_str).collect();
     let mut writer = Writer {
         file,
@@ -81,7 +82,9 @@ impl<'a> Writer<'a> {
 
     fn claim(&mut self, name: &str, fallback: &str, is_mentioned: bool) -> String {
         let mut names = std::mem::take(&mut self.names);
-        let name = names.fresh(name, fallback, &|name| self.is_outer(name) || self.locals.contains(name) || (is_mentioned && self.foreign.contains(name)));
+        let name = names.fresh(name, fallback, &|name| {
+            self.is_outer(name) || self.locals.contains(name) || (is_mentioned && self.foreign.contains(name))
+        });
         self.names = names;
         name
     }
@@ -98,7 +101,12 @@ impl<'a> Writer<'a> {
 
     /// A name for use within one node, where it hides nothing.
     pub(super) fn local(&mut self, node: usize, name: &str) -> String {
-        let is_taken = |name: &str| self.is_outer(name) || self.names.taken.contains(name) || self.foreign.contains(name) || self.pins[node].contains(&spelled(name));
+        let is_taken = |name: &str| {
+            self.is_outer(name)
+                || self.names.taken.contains(name)
+                || self.foreign.contains(name)
+                || self.pins[node].contains(&spelled(name))
+        };
         let name = Names::default().fresh(name, "value", &is_taken);
         self.locals.insert(name.clone());
         spelled(&name)
@@ -119,7 +127,15 @@ impl<'a> Writer<'a> {
 
     pub(super) fn refuse(&self, node: usize, reason: &str) {
         let node = &self.graph.nodes[node];
-        let finding = Finding::new(self.file.unit, Gravity::Untranslated, &self.activity.id, &node.id, &node.metaclass, node.label(), reason.to_owned());
+        let finding = Finding::new(
+            self.file.unit,
+            Gravity::Untranslated,
+            &self.activity.id,
+            &node.id,
+            &node.metaclass,
+            node.label(),
+            reason.to_owned(),
+        );
         self.file.findings.borrow_mut().push(finding);
     }
 
@@ -128,15 +144,21 @@ impl<'a> Writer<'a> {
         self.labels = vec![String::new(); graph.nodes.len()];
         // Named nodes choose first. Those that may never be written get a name only when they are.
         for named in [true, false] {
-            for (index, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.name.trim().is_empty() != named) {
-                if node.kind.is_action() || node.kind.holds_tokens() || matches!(node.kind, Kind::Join | Kind::Decision { .. }) {
-                    self.labels[index] = self.claim(&node.name, &default_name(node), node.pins.iter().any(|pin| pin.role.is_output()));
+            for (index, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.name.trim().is_empty() != named)
+            {
+                if node.kind.is_action()
+                    || node.kind.holds_tokens()
+                    || matches!(node.kind, Kind::Join | Kind::Decision { .. })
+                {
+                    self.labels[index] =
+                        self.claim(&node.name, &default_name(node), node.pins.iter().any(|pin| pin.role.is_output()));
                 }
             }
         }
         self.pins = graph.nodes.iter().map(|node| vec![String::new(); node.pins.len()]).collect();
         // The pins of structured nodes are in sight of all that those hold, so they come first.
-        let (holders, others): (Vec<usize>, Vec<usize>) = (0..graph.nodes.len()).partition(|&node| graph.kind(node).is_structured());
+        let (holders, others): (Vec<usize>, Vec<usize>) =
+            (0..graph.nodes.len()).partition(|&node| graph.kind(node).is_structured());
         for node in holders.into_iter().chain(others) {
             let parameters = self.direct_callee(node).map(|callee| self.parameters_by_pin(node, callee));
             for pin in 0..graph.nodes[node].pins.len() {
@@ -162,9 +184,13 @@ impl<'a> Writer<'a> {
         let action = &self.graph.nodes[node];
         let role = action.pins[pin].role;
         let formal = if let Kind::Call(id) = &action.kind { self.file.unit.function(id) } else { None };
-        let formal = formal.zip(action.pins_of(Role::Argument).position(|each| each == pin)).and_then(|(function, at)| function.parameters.get(at));
+        let formal = formal
+            .zip(action.pins_of(Role::Argument).position(|each| each == pin))
+            .and_then(|(function, at)| function.parameters.get(at));
         let word = match role {
-            _ if !action.pins[pin].name.trim().is_empty() && action.pins[pin].name != "target" => action.pins[pin].name.as_str(),
+            _ if !action.pins[pin].name.trim().is_empty() && action.pins[pin].name != "target" => {
+                action.pins[pin].name.as_str()
+            }
             Role::Argument => formal.copied().unwrap_or("argument"),
             Role::Object => "object",
             Role::Value | Role::Entering | Role::Variable => "value",
@@ -219,14 +245,19 @@ impl<'a> Writer<'a> {
             self.context = spelled(context);
             let owner = activity.owner.as_ref().and_then(|owner| file.unit.type_named(owner));
             head.push(line(format!("in {}{};", self.context, file.typed(owner.as_ref()))));
-        } else if activity.id != file.unit.entry && file.holder(activity).is_none() && activity.nodes.iter().any(|node| node.kind == Kind::ReadSelf) {
+        } else if activity.id != file.unit.entry
+            && file.holder(activity).is_none()
+            && activity.nodes.iter().any(|node| node.kind == Kind::ReadSelf)
+        {
             self.context = self.fresh("me");
             features.push(line(format!("ref {} = self;", self.context)));
         }
         head.extend(file.parameter_order(activity).into_iter().map(|index| declared[index].clone()));
         head.extend(raised.iter().map(|raised| line(format!("out {raised}[0..1] := ();"))));
         if file.is_action(&activity.id) {
-            features.extend(file.unit.attributes(&activity.id).into_iter().map(|attribute| file.attribute(attribute, false)));
+            features.extend(
+                file.unit.attributes(&activity.id).into_iter().map(|attribute| file.attribute(attribute, false)),
+            );
         }
         // `terminate` names a usage.
         let is_wrapped = raised.is_some() || !analyzed.plan.cutting.is_empty() || !prologue.is_empty();
@@ -234,7 +265,9 @@ impl<'a> Writer<'a> {
         self.catch = raised.map(|feature| Catch { feature, action: main.clone() });
         let mut body = self.scope(&analyzed.plan, &main, slots);
         if is_wrapped {
-            body = chain([vec![line("first start;")], prologue, vec![declaration(format!("action {main}"), body)]].concat());
+            body = chain(
+                [vec![line("first start;")], prologue, vec![declaration(format!("action {main}"), body)]].concat(),
+            );
         }
         paragraphs([head, features, body])
     }

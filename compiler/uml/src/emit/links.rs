@@ -39,11 +39,20 @@ impl<'a> Writer<'a> {
 
     fn links_to(&mut self, node: usize, object: &str, far: &Property, value: &str) -> String {
         let (link, declared) = self.link_variable(node, "each", far);
-        self.file.each(&self.list(object, far), "select", &declared, &format!("{link}.{} === {value}", self.file.name(&far.id)))
+        self.file.each(
+            &self.list(object, far),
+            "select",
+            &declared,
+            &format!("{link}.{} === {value}", self.file.name(&far.id)),
+        )
     }
 
     fn end_life(&mut self, node: usize, value: &str) -> Item {
-        let destroyed = format!("out {} = {}({value});", self.local(node, "gone"), self.file.library("OccurrenceFunctions", "destroy"));
+        let destroyed = format!(
+            "out {} = {}({value});",
+            self.local(node, "gone"),
+            self.file.library("OccurrenceFunctions", "destroy")
+        );
         declaration("action", vec![line(destroyed)])
     }
 
@@ -74,7 +83,10 @@ impl<'a> Writer<'a> {
             statements.push(self.unlink(node, &same, ends[0].end));
         }
         let association = ends[0].end.association.as_ref().map(|id| file.name(id)).unwrap_or_default();
-        statements.push(assign(&link, file.construct(&association, ends.iter().map(|each| (file.name(&each.end.id), each.value.clone())))));
+        statements.push(assign(
+            &link,
+            file.construct(&association, ends.iter().map(|each| (file.name(&each.end.id), each.value.clone()))),
+        ));
         for (far, near) in pairs {
             let list = self.list(&near.value, far.end);
             statements.push(match far.position.filter(|_| far.end.slot.is_ordered) {
@@ -98,11 +110,13 @@ impl<'a> Writer<'a> {
                 return Body { results: vec![object], ..body };
             }
             Access::Clear => list,
-            Access::Remove { duplicates } => match position.filter(|_| !duplicates || self.graph.nodes[node].pin(Role::Value).is_none()) {
-                Some(pin) => self.link_at(&list, &self.pins[node][pin]),
-                None if duplicates => self.links_to(node, &object, far, &value),
-                None => self.file.apply("head", &[&self.links_to(node, &object, far, &value)]),
-            },
+            Access::Remove { duplicates } => {
+                match position.filter(|_| !duplicates || self.graph.nodes[node].pin(Role::Value).is_none()) {
+                    Some(pin) => self.link_at(&list, &self.pins[node][pin]),
+                    None if duplicates => self.links_to(node, &object, far, &value),
+                    None => self.file.apply("head", &[&self.links_to(node, &object, far, &value)]),
+                }
+            }
         };
         Body { statements: vec![self.unlink(node, &doomed, far)], ..Body::giving(object) }
     }
@@ -115,24 +129,33 @@ impl<'a> Writer<'a> {
         let unit = self.file.unit;
         // The far end is the open one, or the one with a position.
         let is_far = |end: &LinkEnd| end.value.is_none() || (end.position.is_some() && access == LinkAccess::Destroy);
-        let [far, near] = (if is_far(&ends[1]) { [&ends[1], &ends[0]] } else { [&ends[0], &ends[1]] }).map(|data| NewEnd {
-            end: &unit.elements.properties[&data.end],
-            value: data.value.map(|pin| self.pins[node][pin].clone()).unwrap_or_default(),
-            position: data.position,
-            replaces: data.all,
-        });
+        let [far, near] =
+            (if is_far(&ends[1]) { [&ends[1], &ends[0]] } else { [&ends[0], &ends[1]] }).map(|data| NewEnd {
+                end: &unit.elements.properties[&data.end],
+                value: data.value.map(|pin| self.pins[node][pin].clone()).unwrap_or_default(),
+                position: data.position,
+                replaces: data.all,
+            });
         let doomed = match (access, far.position) {
             (LinkAccess::Read, _) => return Body::giving(self.objects_at(node, &near.value, far.end)),
             (LinkAccess::Create, _) => return self.create_link(node, [far, near]),
             (_, _) if far.replaces || near.replaces => self.links_to(node, &near.value, far.end, &far.value),
-            (_, Some(pin)) if far.end.slot.is_ordered && !far.end.slot.is_unique => self.link_at(&self.list(&near.value, far.end), &self.pins[node][pin]),
+            (_, Some(pin)) if far.end.slot.is_ordered && !far.end.slot.is_unique => {
+                self.link_at(&self.list(&near.value, far.end), &self.pins[node][pin])
+            }
             (_, _) => self.file.apply("head", &[&self.links_to(node, &near.value, far.end, &far.value)]),
         };
         Body::doing(vec![self.unlink(node, &doomed, far.end)])
     }
 
     /// Runs `statements` of the object, seen as one of `class`, if it is one.
-    fn if_instance(&mut self, node: usize, object: &str, class: &Id, statements: impl FnOnce(&mut Self, &str) -> Vec<Item>) -> Item {
+    fn if_instance(
+        &mut self,
+        node: usize,
+        object: &str,
+        class: &Id,
+        statements: impl FnOnce(&mut Self, &str) -> Vec<Item>,
+    ) -> Item {
         let name = self.file.name(class);
         let typed = self.local(node, "owner");
         block(format!("for {typed} : {name} in ({object} as {name})"), statements(self, &typed))
@@ -142,7 +165,9 @@ impl<'a> Writer<'a> {
         let (unit, object) = (self.file.unit, self.pin(node, Role::Object));
         let clear = |far: &'a Property| {
             let class = self.near(far).slot.ty.as_ref()?;
-            Some(self.if_instance(node, &object, class, |writer, object| vec![writer.unlink(node, &writer.list(object, far), far)]))
+            Some(self.if_instance(node, &object, class, |writer, object| {
+                vec![writer.unlink(node, &writer.list(object, far), far)]
+            }))
         };
         Body::doing(unit.ends(association).into_iter().flatten().filter_map(clear).collect())
     }
@@ -153,18 +178,27 @@ impl<'a> Writer<'a> {
         let object = self.pin(node, Role::Object);
         let (doomed, current) = (self.local(node, "doomed"), self.local(node, "current"));
         let (mut statements, mut owns) = (Vec::new(), false);
-        let all = file.classifiers().into_iter().filter(|class| class.kind != ClassifierKind::Association && file.keyword(unit.type_named(&class.id).as_ref()) == "ref part");
+        let all = file.classifiers().into_iter().filter(|class| {
+            class.kind != ClassifierKind::Association && file.keyword(unit.type_named(&class.id).as_ref()) == "ref part"
+        });
         for class in all {
-            let is_object = |part: &&Property| matches!(file.keyword(unit.type_of(&part.slot).as_ref()), "ref part" | "ref");
-            let parts: Vec<&Property> = unit.own_attributes(class).filter(|part| owned && part.is_composite).filter(is_object).collect();
+            let is_object =
+                |part: &&Property| matches!(file.keyword(unit.type_of(&part.slot).as_ref()), "ref part" | "ref");
+            let parts: Vec<&Property> =
+                unit.own_attributes(class).filter(|part| owned && part.is_composite).filter(is_object).collect();
             let ends = file.link_lists.keys().map(|id| unit.elements.properties[id].as_ref());
-            let ends: Vec<&Property> = ends.filter(|&far| self.near(far).slot.ty.as_ref() == Some(&class.id) && (links || (owned && far.is_composite))).collect();
+            let ends: Vec<&Property> = ends
+                .filter(|&far| {
+                    self.near(far).slot.ty.as_ref() == Some(&class.id) && (links || (owned && far.is_composite))
+                })
+                .collect();
             if parts.is_empty() && ends.is_empty() {
                 continue;
             }
             owns |= !parts.is_empty() || ends.iter().any(|far| owned && far.is_composite);
             statements.push(self.if_instance(node, &current, &class.id, |writer, owner| {
-                let mut steps: Vec<Item> = parts.iter().map(|part| append(&doomed, &format!("{owner}.{}", file.name(&part.id)))).collect();
+                let mut steps: Vec<Item> =
+                    parts.iter().map(|part| append(&doomed, &format!("{owner}.{}", file.name(&part.id)))).collect();
                 for far in ends {
                     if owned && far.is_composite {
                         steps.push(append(&doomed, &writer.objects_at(node, owner, far)));
@@ -182,7 +216,11 @@ impl<'a> Writer<'a> {
         if owns {
             members.push(self.variable(&doomed, None, Bounds::ANY, &object));
             let lives = format!("if {}({current})", file.library("OccurrenceFunctions", "isDuring"));
-            let pass = vec![assign(&current, file.apply("head", &[&doomed])), assign(&doomed, file.apply("tail", &[&doomed])), block(lives, statements)];
+            let pass = vec![
+                assign(&current, file.apply("head", &[&doomed])),
+                assign(&doomed, file.apply("tail", &[&doomed])),
+                block(lives, statements),
+            ];
             statements = vec![block(format!("while {}", file.apply("notEmpty", &[&doomed])), pass)];
         }
         Body { results: Vec::new(), members, statements }

@@ -44,7 +44,8 @@ fn listed(list: &'static str) -> HashSet<&'static str> {
     list.split_whitespace().collect()
 }
 
-static LISTS: std::sync::LazyLock<[HashSet<&str>; 4]> = std::sync::LazyLock::new(|| [KEYWORDS, OWNED, STATEMENTS, IMPORTED].map(listed));
+static LISTS: std::sync::LazyLock<[HashSet<&str>; 4]> =
+    std::sync::LazyLock::new(|| [KEYWORDS, OWNED, STATEMENTS, IMPORTED].map(listed));
 
 pub(super) fn spelled(name: &str) -> String {
     let is_basic = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
@@ -72,7 +73,11 @@ impl Names {
     pub(super) fn fresh(&mut self, name: &str, fallback: &str, is_taken: &dyn Fn(&str) -> bool) -> String {
         let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
         let name = if name.is_empty() { fallback } else { &name };
-        if LISTS[3].contains(name) { self.numbered(format!("{name}_"), is_taken) } else { self.keep(name, fallback, is_taken) }
+        if LISTS[3].contains(name) {
+            self.numbered(format!("{name}_"), is_taken)
+        } else {
+            self.keep(name, fallback, is_taken)
+        }
     }
 
     fn numbered(&mut self, stem: String, is_taken: &dyn Fn(&str) -> bool) -> String {

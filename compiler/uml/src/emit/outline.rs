@@ -92,29 +92,48 @@ impl File<'_> {
             spelled: self.name(id),
             sort: match unit.type_of(slot) {
                 Some(Type::Primitive(primitive)) => Sort::Primitive(primitive),
-                Some(Type::Classifier(id)) => classifiers.iter().position(|each| each.id == id).map_or(Sort::Untyped, Sort::Class),
+                Some(Type::Classifier(id)) => {
+                    classifiers.iter().position(|each| each.id == id).map_or(Sort::Untyped, Sort::Class)
+                }
                 None => Sort::Untyped,
             },
             is_ordered: slot.is_ordered,
         };
         let classes = classifiers.iter().map(|classifier| {
             let is_association = classifier.kind == ClassifierKind::Association;
-            let features = if is_association { unit.ends(&classifier.id).map(Vec::from).unwrap_or_default() } else { unit.attributes(&classifier.id) };
-            let owned = unit.lineage(&classifier.id).into_iter().flat_map(|each| &each.properties).filter_map(|id| unit.elements.properties.get(id));
+            let features = if is_association {
+                unit.ends(&classifier.id).map(Vec::from).unwrap_or_default()
+            } else {
+                unit.attributes(&classifier.id)
+            };
+            let owned = unit
+                .lineage(&classifier.id)
+                .into_iter()
+                .flat_map(|each| &each.properties)
+                .filter_map(|id| unit.elements.properties.get(id));
             let literal = |(name, emitted): (&String, String)| [name.clone(), emitted.clone(), spelled(&emitted)];
             Class {
                 name: classifier.name.clone(),
                 emitted: self.names[&classifier.id].clone(),
                 spelled: self.name(&classifier.id),
                 features: features.into_iter().map(|each| feature(&each.id, &each.name, &each.slot)).collect(),
-                ends: owned.filter(|end| end.association.is_some() && !is_association).map(|end| end.name.clone()).collect(),
+                ends: owned
+                    .filter(|end| end.association.is_some() && !is_association)
+                    .map(|end| end.name.clone())
+                    .collect(),
                 literals: classifier.literals.iter().zip(literal_names(classifier)).map(literal).collect(),
                 is_performance: self.is_action(&classifier.id),
             }
         });
         let parameters = unit.elements.activities[&unit.entry].parameters.iter();
         Outline {
-            parameters: parameters.map(|each| Port { feature: feature(&each.id, &each.name, &each.slot), is_input: each.is_input(), is_output: each.is_output() }).collect(),
+            parameters: parameters
+                .map(|each| Port {
+                    feature: feature(&each.id, &each.name, &each.slot),
+                    is_input: each.is_input(),
+                    is_output: each.is_output(),
+                })
+                .collect(),
             classes: classes.collect(),
             raised: self.raised.get(&unit.entry).cloned(),
             console: self.helpers.borrow().iter().find(|(key, ..)| key == CONSOLE).map(|(_, name, _)| name.clone()),
@@ -126,7 +145,9 @@ impl File<'_> {
 
     fn landmarks(&self, origins: Vec<(Id, Range<usize>)>) -> Vec<Landmark> {
         let activities = self.analysis.order.iter();
-        let places = activities.flat_map(|activity| activity.nodes.iter().enumerate().map(move |(index, node)| (&node.id, (activity, index))));
+        let places = activities.flat_map(|activity| {
+            activity.nodes.iter().enumerate().map(move |(index, node)| (&node.id, (activity, index)))
+        });
         let places: foldhash::HashMap<_, _> = places.collect();
         let landmark = |(id, range): (Id, Range<usize>)| {
             let &(activity, index) = places.get(&id)?;
@@ -136,13 +157,22 @@ impl File<'_> {
                 let mut found = vec![index];
                 let mut next = 0;
                 while let Some(&earlier) = found.get(next) {
-                    let needed = graph.outgoing[earlier].iter().filter(|&&edge| graph.is_required(edge)).map(|&edge| graph.target(edge));
-                    let fresh: Vec<usize> = needed.filter(|later| !found.contains(later) && *graph.kind(*later) != Kind::Merge).collect();
+                    let needed = graph.outgoing[earlier]
+                        .iter()
+                        .filter(|&&edge| graph.is_required(edge))
+                        .map(|&edge| graph.target(edge));
+                    let fresh: Vec<usize> =
+                        needed.filter(|later| !found.contains(later) && *graph.kind(*later) != Kind::Merge).collect();
                     found.extend(fresh);
                     next += 1;
                 }
-                let actions = found[1..].iter().map(|&later| &graph.nodes[later]).filter(|later| later.kind.is_action());
-                let repeats = !analyzed.plan.all().iter().any(|plan| plan.firings.get(&index).is_some_and(|firings| !firings.is_many()));
+                let actions =
+                    found[1..].iter().map(|&later| &graph.nodes[later]).filter(|later| later.kind.is_action());
+                let repeats = !analyzed
+                    .plan
+                    .all()
+                    .iter()
+                    .any(|plan| plan.firings.get(&index).is_some_and(|firings| !firings.is_many()));
                 actions.filter(|_| !repeats).map(|later| (later.id.clone(), later.name.clone())).collect()
             };
             Some(Landmark {

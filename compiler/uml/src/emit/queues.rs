@@ -41,7 +41,10 @@ impl<'w> Writer<'w> {
         let (name, bounds) = match graph.kind(node) {
             Kind::Merge => {
                 self.label(node);
-                (self.fresh(&format!("{}_value", self.labels[node])), first.map_or(Bounds::ONE, |edge| scope.plan.flows[edge].offer).or_none())
+                (
+                    self.fresh(&format!("{}_value", self.labels[node])),
+                    first.map_or(Bounds::ONE, |edge| scope.plan.flows[edge].offer).or_none(),
+                )
             }
             _ => (self.fresh(&format!("{}_tokens", self.labels[node])), Bounds::ANY),
         };
@@ -57,7 +60,9 @@ impl<'w> Writer<'w> {
         let graph = self.graph;
         let End { node, pin } = graph.edges[edge].target;
         let takes_values = pin.is_some() || (graph.carries[edge] && !graph.kind(node).is_action());
-        let room = graph.inlet(edge).map_or(if *graph.kind(node) == Kind::Join { u32::MAX } else { 1 }, |pin| pin.slot.bounds.upper);
+        let room = graph
+            .inlet(edge)
+            .map_or(if *graph.kind(node) == Kind::Join { u32::MAX } else { 1 }, |pin| pin.slot.bounds.upper);
         let fits = !takes_values || scope.plan.flows[&edge].offer.upper <= room;
         let inlet = if graph.kind(graph.source(edge)).holds_tokens() {
             Inlet::Shared(self.held(scope, graph.source(edge)))
@@ -87,11 +92,18 @@ impl<'w> Writer<'w> {
         if graph.incoming[node].iter().any(|&edge| graph.is_required(edge)) {
             return None;
         }
-        let mut starting = graph.incoming[node].iter().filter(|&&edge| graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering));
+        let mut starting = graph.incoming[node]
+            .iter()
+            .filter(|&&edge| graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering));
         let is_sure = starting.clone().next().is_none() || starting.any(|&edge| scope.plan.is_sure(edge));
-        if !scope.held.contains_key(&node) && !(is_sure && self.fires_once(scope, node)) {
+        if !(scope.held.contains_key(&node) || is_sure && self.fires_once(scope, node)) {
             let name = self.fresh(&format!("{}_offered", self.labels[node]));
-            scope.variables.push(self.variable(&name, Some(&Type::Primitive(Primitive::Boolean)), Bounds::ONE, &is_sure.to_string()));
+            scope.variables.push(self.variable(
+                &name,
+                Some(&Type::Primitive(Primitive::Boolean)),
+                Bounds::ONE,
+                &is_sure.to_string(),
+            ));
             scope.held.insert(node, name);
         }
         scope.held.get(&node).cloned()
@@ -111,16 +123,26 @@ impl<'w> Writer<'w> {
                         let slot = &scope.slots[*index];
                         // Of several offers to a single value, all but one are empty.
                         let may_erase = !slot.is_many && scope.plan.flows[&first].offer.lower == 0 && edge != first;
-                        statements.push(if slot.is_many || may_erase { append(&slot.output, value) } else { assign(&slot.output, value) });
+                        statements.push(if slot.is_many || may_erase {
+                            append(&slot.output, value)
+                        } else {
+                            assign(&slot.output, value)
+                        });
                     }
                     (Kind::Final, _) if scope.plan.is_queued(graph.source(edge)) => last = Some(target),
                     (Kind::Buffer, Some(value)) => statements.push(append(&self.held(scope, target), value)),
                     (Kind::Store, Some(value)) => statements.push(self.store(scope, first, target, value)),
                     (kind, _) if kind.is_wire() => {
-                        let is_read = *kind == Kind::Merge && !scope.plan.is_queued(target) && graph.incoming[target].len() > 1 && !graph.is_silent(target);
+                        let is_read = *kind == Kind::Merge
+                            && !scope.plan.is_queued(target)
+                            && graph.incoming[target].len() > 1
+                            && !graph.is_silent(target);
                         if is_read && graph.outgoing[target].iter().any(|&edge| graph.carries[edge]) {
                             let variable = self.held(scope, target);
-                            statements.extend((value.as_ref() != Some(&variable)).then(|| assign(&variable, value.as_deref().unwrap_or("()"))));
+                            statements.extend(
+                                (value.as_ref() != Some(&variable))
+                                    .then(|| assign(&variable, value.as_deref().unwrap_or("()"))),
+                            );
                         }
                         pending.extend(graph.outgoing[target].iter().rev());
                     }
@@ -130,14 +152,17 @@ impl<'w> Writer<'w> {
                             (Inlet::Counter(counter), _) => statements.push(assign(&counter, format!("{counter} + 1"))),
                             _ => {}
                         }
-                        let starts = graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering) && !scope.plan.is_sure(edge);
-                        statements.extend(self.offered(scope, target).filter(|_| starts).map(|flag| assign(&flag, "true")));
+                        let starts = graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering)
+                            && !scope.plan.is_sure(edge);
+                        statements
+                            .extend(self.offered(scope, target).filter(|_| starts).map(|flag| assign(&flag, "true")));
                     }
                     _ => {}
                 }
             }
         }
-        statements.extend(last.map(|last| line(format!("terminate {};", scope.name)).standing_for(&graph.nodes[last].id)));
+        statements
+            .extend(last.map(|last| line(format!("terminate {};", scope.name)).standing_for(&graph.nodes[last].id)));
         statements
     }
 
@@ -146,7 +171,10 @@ impl<'w> Writer<'w> {
         let store = self.held(scope, node);
         let is_single = scope.plan.flows[&edge].offer == Bounds::ONE;
         let each = if is_single { value.to_owned() } else { self.fresh("each") };
-        let statement = assign(&store, format!("if {} ? ({store}, {each}) else {store}", self.file.apply("excludes", &[&store, &each])));
+        let statement = assign(
+            &store,
+            format!("if {} ? ({store}, {each}) else {store}", self.file.apply("excludes", &[&store, &each])),
+        );
         if is_single { statement } else { block(format!("for {each} in {value}"), vec![statement]) }
     }
 
@@ -156,7 +184,11 @@ impl<'w> Writer<'w> {
         let mut optional = Vec::new();
         for &edge in &graph.incoming[node] {
             let flow = scope.plan.flows[&edge];
-            let whole = if *graph.kind(node) == Kind::Join && flow.offer.is_many() { Bounds { lower: 1, upper: u32::MAX } } else { Bounds::ONE };
+            let whole = if *graph.kind(node) == Kind::Join && flow.offer.is_many() {
+                Bounds { lower: 1, upper: u32::MAX }
+            } else {
+                Bounds::ONE
+            };
             let bounds = graph.inlet(edge).map_or(whole, |pin| pin.slot.bounds);
             let enough = |values: &str| match bounds.lower {
                 0 => None,
@@ -165,7 +197,9 @@ impl<'w> Writer<'w> {
             };
             let (queue, is_shared) = match self.inlet(scope, edge) {
                 Inlet::Direct(value) => {
-                    firing.conditions.extend(value.as_deref().filter(|_| flow.offer.lower < bounds.lower).and_then(enough));
+                    firing
+                        .conditions
+                        .extend(value.as_deref().filter(|_| flow.offer.lower < bounds.lower).and_then(enough));
                     firing.values.extend(value.map(|value| (edge, value)));
                     continue;
                 }
@@ -178,7 +212,9 @@ impl<'w> Writer<'w> {
                 Inlet::Shared(queue) => (queue, true),
             };
             firing.conditions.extend(enough(&queue));
-            if bounds.lower == 0 && graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering && pin.slot.bounds.upper > 0) {
+            if bounds.lower == 0
+                && graph.inlet(edge).is_some_and(|pin| pin.role != Role::Entering && pin.slot.bounds.upper > 0)
+            {
                 optional.push(queue.clone());
             }
             let (taken, mut rest) = match bounds.upper {
@@ -188,14 +224,20 @@ impl<'w> Writer<'w> {
                     let size = file.apply("size", &[&queue]);
                     let part = |from: &str, to: &str| file.apply("subsequence", &[&queue, from, to]);
                     let (first, others) = (part("1", &upper.to_string()), part(&(upper + 1).to_string(), &size));
-                    (format!("if {size} > {upper} ? {first} else {queue}"), format!("if {size} > {upper} ? {others} else ()"))
+                    (
+                        format!("if {size} > {upper} ? {first} else {queue}"),
+                        format!("if {size} > {upper} ? {others} else ()"),
+                    )
                 }
             };
             let source = graph.source(edge);
             if *graph.kind(source) == Kind::Store {
                 rest = format!("({rest}, {taken})");
             }
-            let is_apart = |other: usize| other != node && (!scope.groups.contains_key(&node) || scope.groups.get(&other) != scope.groups.get(&node));
+            let is_apart = |other: usize| {
+                other != node
+                    && (!scope.groups.contains_key(&node) || scope.groups.get(&other) != scope.groups.get(&node))
+            };
             if is_shared && graph.successors(source).any(is_apart) {
                 firing.contested.push((edge, queue, rest));
             } else if is_shared || !self.fires_once(scope, node) {
@@ -204,7 +246,8 @@ impl<'w> Writer<'w> {
             firing.values.push((edge, taken));
         }
         if let Some(flag) = self.offered(scope, node) {
-            let waiting = optional.iter().map(|queue| format!(" or {}", file.apply("notEmpty", &[queue]))).collect::<String>();
+            let waiting =
+                optional.iter().map(|queue| format!(" or {}", file.apply("notEmpty", &[queue]))).collect::<String>();
             firing.conditions.push(if waiting.is_empty() { flag.clone() } else { format!("({flag}{waiting})") });
             firing.rests.push((flag, "false".into()));
         }
@@ -217,8 +260,11 @@ impl<'w> Writer<'w> {
     /// The statements of one firing, once its conditions hold.
     fn fire(&mut self, scope: &mut Scope, node: usize, firing: &Firing) -> Vec<Item> {
         let graph = self.graph;
-        let taken = |end: End| firing.values.iter().find(|(edge, _)| graph.edges[*edge].target == end).map(|(_, value)| value.clone());
-        let pins: Vec<Option<String>> = (0..graph.nodes[node].pins.len()).map(|pin| taken(End::pin(node, pin))).collect();
+        let taken = |end: End| {
+            firing.values.iter().find(|(edge, _)| graph.edges[*edge].target == end).map(|(_, value)| value.clone())
+        };
+        let pins: Vec<Option<String>> =
+            (0..graph.nodes[node].pins.len()).map(|pin| taken(End::pin(node, pin))).collect();
         let rests = firing.rests.iter().map(|(queue, rest)| assign(queue, rest)).collect();
         let outgoing = &graph.outgoing[node];
         match graph.kind(node) {
@@ -229,16 +275,24 @@ impl<'w> Writer<'w> {
             }
             Kind::Decision { .. } => {
                 let token = taken(End::node(node));
-                let inputs: Vec<String> = pins.iter().map(|value| value.clone().unwrap_or_else(|| "null".into())).collect();
+                let inputs: Vec<String> =
+                    pins.iter().map(|value| value.clone().unwrap_or_else(|| "null".into())).collect();
                 let decided = pins.first().cloned().flatten().or(token.clone());
-                let arm = |&edge: &usize| (self.guard(edge, decided.as_deref(), &inputs), self.deliveries(scope, &[edge], &mut |_, _, _| token.clone()));
+                let arm = |&edge: &usize| {
+                    (
+                        self.guard(edge, decided.as_deref(), &inputs),
+                        self.deliveries(scope, &[edge], &mut |_, _, _| token.clone()),
+                    )
+                };
                 let arms = outgoing.iter().map(arm).collect();
                 [self.choose(arms, graph.has_overlapping_guards(node)), rests].concat()
             }
             _ => {
                 let name = self.name(node);
                 let action = self.action(scope.plan, node, &pins, Vec::new());
-                let mut result = |writer: &mut Self, _: &mut Scope, edge: usize| Some(format!("{name}.{}", writer.pins[node][graph.edges[edge].source.pin?]));
+                let mut result = |writer: &mut Self, _: &mut Scope, edge: usize| {
+                    Some(format!("{name}.{}", writer.pins[node][graph.edges[edge].source.pin?]))
+                };
                 [vec![action], rests, self.deliveries(scope, outgoing, &mut result)].concat()
             }
         }
@@ -246,14 +300,20 @@ impl<'w> Writer<'w> {
 
     /// Runs one arm whose test holds, or else the one without a test.
     pub(super) fn choose(&mut self, mut arms: Vec<(Option<String>, Vec<Item>)>, may_overlap: bool) -> Vec<Item> {
-        let otherwise = arms.iter().position(|(test, _)| test.is_none()).map(|index| arms.remove(index).1).unwrap_or_default();
+        let otherwise =
+            arms.iter().position(|(test, _)| test.is_none()).map(|index| arms.remove(index).1).unwrap_or_default();
         let arms = arms.into_iter().map(|(test, statements)| (test.unwrap_or_default(), statements));
         if !may_overlap {
-            return arms.rev().fold(otherwise, |otherwise, (test, statements)| vec![block(format!("if {test}"), statements).or_else(otherwise)]);
+            return arms.rev().fold(otherwise, |otherwise, (test, statements)| {
+                vec![block(format!("if {test}"), statements).or_else(otherwise)]
+            });
         }
         let mut members = vec![line("first start;"), line("then decide;")];
         let mut ways = Vec::new();
-        for (guard, statements) in arms.map(|(test, statements)| (format!("if {test} then"), statements)).chain([("else".to_owned(), otherwise)]) {
+        for (guard, statements) in arms
+            .map(|(test, statements)| (format!("if {test} then"), statements))
+            .chain([("else".to_owned(), otherwise)])
+        {
             let name = if statements.is_empty() { "done".to_owned() } else { self.fresh_step("way") };
             members.push(line(format!("    {guard} {name};")));
             ways.extend((!statements.is_empty()).then(|| declaration(format!("action {name}"), chain(statements))));
@@ -262,7 +322,13 @@ impl<'w> Writer<'w> {
     }
 
     /// Tests and takes in one move, so that no other taker gets the same token. Returns the flag that says whether it took.
-    fn take_contested(&mut self, scope: &mut Scope, node: usize, firing: &mut Firing, condition: &str) -> (String, Item) {
+    fn take_contested(
+        &mut self,
+        scope: &mut Scope,
+        node: usize,
+        firing: &mut Firing,
+        condition: &str,
+    ) -> (String, Item) {
         let ready = self.fresh(&format!("{}_ready", self.labels[node]));
         scope.variables.push(self.variable(&ready, Some(&Type::Primitive(Primitive::Boolean)), Bounds::ONE, "false"));
         let mut statements = vec![assign(&ready, condition)];
@@ -270,7 +336,10 @@ impl<'w> Writer<'w> {
             let taken = self.fresh(&format!("{}_taken", self.labels[node]));
             scope.variables.push(self.variable(&taken, self.graph.types[edge].as_ref(), Bounds::ANY, "()"));
             for (_, value) in firing.values.iter_mut().filter(|(each, _)| *each == edge) {
-                statements.push(assign(&taken, format!("if {ready} ? ({}) else ()", std::mem::replace(value, taken.clone()))));
+                statements.push(assign(
+                    &taken,
+                    format!("if {ready} ? ({}) else ()", std::mem::replace(value, taken.clone())),
+                ));
             }
             statements.push(assign(&queue, format!("if {ready} ? ({rest}) else {queue}")));
         }
@@ -281,9 +350,15 @@ impl<'w> Writer<'w> {
     /// The step in which queued nodes fire for as long as they can. `None` if none of them has anything to do.
     pub(super) fn drain(&mut self, scope: &mut Scope, members: &[usize]) -> Option<(String, Item)> {
         let nodes: Vec<usize> = members.iter().copied().filter(|&node| self.fires(node)).collect();
-        let name = self.fresh_step(&format!("{} {}", if nodes.len() > 1 { "cycle of" } else { "fire" }, self.labels[*nodes.first()?]));
+        let name = self.fresh_step(&format!(
+            "{} {}",
+            if nodes.len() > 1 { "cycle of" } else { "fire" },
+            self.labels[*nodes.first()?]
+        ));
         let mut firings: Vec<Firing> = nodes.iter().map(|&node| self.firing(scope, node)).collect();
-        let all = |firing: &Firing| if firing.conditions.is_empty() { "true".to_owned() } else { firing.conditions.join(" and ") };
+        let all = |firing: &Firing| {
+            if firing.conditions.is_empty() { "true".to_owned() } else { firing.conditions.join(" and ") }
+        };
         let conditions: Vec<String> = firings.iter().map(all).collect();
         let is_alone = nodes.len() == 1;
         let any = |wanted: &dyn Fn(usize) -> bool| {
@@ -295,7 +370,11 @@ impl<'w> Writer<'w> {
         let mut statements = Vec::new();
         for ((&node, firing), condition) in nodes.iter().zip(&mut firings).zip(&conditions) {
             // An event is dispatched only when nothing else can be done.
-            let condition = if graph.waits(node) && !busy.is_empty() { format!("{condition} and not ({busy})") } else { condition.clone() };
+            let condition = if graph.waits(node) && !busy.is_empty() {
+                format!("{condition} and not ({busy})")
+            } else {
+                condition.clone()
+            };
             if !firing.contested.is_empty() {
                 let (ready, take) = self.take_contested(scope, node, firing, &condition);
                 statements.extend([take, block(format!("if {ready}"), self.fire(scope, node, firing))]);

@@ -38,7 +38,12 @@ pub(super) struct Scope<'s> {
 
 impl Writer<'_> {
     pub(super) fn scope(&mut self, plan: &Plan, name: &str, slots: Vec<Slot>) -> Vec<Item> {
-        let groups = plan.groups.iter().enumerate().flat_map(|(group, nodes)| nodes.iter().map(move |&node| (node, group))).collect();
+        let groups = plan
+            .groups
+            .iter()
+            .enumerate()
+            .flat_map(|(group, nodes)| nodes.iter().map(move |&node| (node, group)))
+            .collect();
         let mut scope = Scope {
             plan,
             name,
@@ -107,14 +112,20 @@ impl Writer<'_> {
         }
         let name = self.fresh_step(name);
         let is_sure = exit.guard.is_none() && scope.steps.steps[exit.step].is_sure;
-        let step = scope.steps.add(name.clone(), Form::Action, declaration(format!("action {name}"), chain(statements)), is_sure);
+        let step = scope.steps.add(
+            name.clone(),
+            Form::Action,
+            declaration(format!("action {name}"), chain(statements)),
+            is_sure,
+        );
         scope.steps.link(exit, step);
         Exit::of(step)
     }
 
     fn control_step(&mut self, scope: &mut Scope, node: usize, form: Form, keyword: &str) -> usize {
         let (name, declared) = (self.label(node), &self.graph.nodes[node]);
-        let item = declaration(format!("{keyword} {name}"), documentation(&declared.comments)).standing_for(&declared.id);
+        let item =
+            declaration(format!("{keyword} {name}"), documentation(&declared.comments)).standing_for(&declared.id);
         let step = scope.steps.add(name, form, item, scope.plan.runs_once(node));
         scope.entries.insert(node, step);
         step
@@ -129,7 +140,11 @@ impl Writer<'_> {
             Kind::Fork | Kind::Merge if graph.is_silent(node) => return,
             Kind::Initial | Kind::Input(_) => {
                 let statements = self.deliveries(scope, outgoing, &mut |writer, scope, edge| writer.value(scope, edge));
-                let name = if let Kind::Input(index) = graph.kind(node) { format!("read {}", scope.slots[*index].input.trim_matches('\'')) } else { "begin".into() };
+                let name = if let Kind::Input(index) = graph.kind(node) {
+                    format!("read {}", scope.slots[*index].input.trim_matches('\''))
+                } else {
+                    "begin".into()
+                };
                 self.follow_with(scope, Exit::of(START), &name, statements)
             }
             // A data fork only copies, and a flow from its source does that.
@@ -159,13 +174,25 @@ impl Writer<'_> {
         let graph = self.graph;
         let step = self.control_step(scope, node, Form::Decision, "decide");
         let inputs: Vec<String> = (0..graph.nodes[node].pins.len())
-            .map(|pin| graph.edge_into(End::pin(node, pin)).and_then(|edge| self.value(scope, edge)).unwrap_or_else(|| "null".into()))
+            .map(|pin| {
+                graph
+                    .edge_into(End::pin(node, pin))
+                    .and_then(|edge| self.value(scope, edge))
+                    .unwrap_or_else(|| "null".into())
+            })
             .collect();
         let decided = graph.decided_on(node).and_then(|edge| self.value(scope, edge));
         for &edge in &graph.outgoing[node] {
-            let guard = self.guard(edge, decided.as_deref(), &inputs).map_or("else".to_owned(), |test| format!("if {test} then"));
+            let guard = self
+                .guard(edge, decided.as_deref(), &inputs)
+                .map_or("else".to_owned(), |test| format!("if {test} then"));
             let statements = self.deliveries(scope, &[edge], &mut |writer, scope, edge| writer.value(scope, edge));
-            let exit = self.follow_with(scope, Exit { step, guard: Some((edge, guard)) }, &format!("{} branch", self.labels[node]), statements);
+            let exit = self.follow_with(
+                scope,
+                Exit { step, guard: Some((edge, guard)) },
+                &format!("{} branch", self.labels[node]),
+                statements,
+            );
             scope.steps.branches.extend(exit.guard.is_some().then(|| exit.clone()));
             scope.exits.insert(edge, exit);
         }
@@ -179,9 +206,18 @@ impl Writer<'_> {
     pub(super) fn guard(&mut self, edge: usize, decided: Option<&str>, inputs: &[String]) -> Option<String> {
         let graph = self.graph;
         let file = self.file;
-        let is_boolean = || graph.decided_on(graph.source(edge)).is_some_and(|edge| graph.types[edge] == file.unit.type_of_value(&Value::Boolean(true)));
+        let is_boolean = || {
+            graph
+                .decided_on(graph.source(edge))
+                .is_some_and(|edge| graph.types[edge] == file.unit.type_of_value(&Value::Boolean(true)))
+        };
         Some(match (&graph.edges[edge].guard, decided) {
-            (Guard::Else, _) if graph.outgoing[graph.source(edge)].iter().find(|&&each| graph.edges[each].guard == Guard::Else) == Some(&edge) => return None,
+            (Guard::Else, _)
+                if graph.outgoing[graph.source(edge)].iter().find(|&&each| graph.edges[each].guard == Guard::Else)
+                    == Some(&edge) =>
+            {
+                return None;
+            }
             (Guard::Else, _) => {
                 self.refuse(graph.source(edge), "it has two `else` branches");
                 return None;
@@ -191,7 +227,12 @@ impl Writer<'_> {
             (Guard::Value(Value::Opaque(text)), _) => {
                 let words = text.bodies.first().map_or(&text.name, |(_, body)| body);
                 let returned = line(format!("return : {};", file.library("ScalarValues", "Boolean")));
-                let make = |name: &str| declaration(format!("calc def {name}"), [vec![returned.clone()], representations(text, "")].concat());
+                let make = |name: &str| {
+                    declaration(
+                        format!("calc def {name}"),
+                        [vec![returned.clone()], representations(text, "")].concat(),
+                    )
+                };
                 // Two decisions may both say "yes" and mean different things.
                 let key = format!("{:?}", graph.edges[edge].id);
                 let question = &graph.nodes[graph.source(edge)].name;
@@ -211,7 +252,8 @@ impl Writer<'_> {
         let mut bindings = vec![None; graph.nodes[node].pins.len()];
         for &edge in &graph.incoming[node] {
             let Some((pin, value)) = graph.edges[edge].target.pin.zip(self.value(scope, edge)) else { continue };
-            let is_direct = graph.edges[graph.before_forks(edge)].source.pin.is_some() && !scope.plan.implied.contains(&edge);
+            let is_direct =
+                graph.edges[graph.before_forks(edge)].source.pin.is_some() && !scope.plan.implied.contains(&edge);
             if is_direct && scope.plan.flows[&edge].offer.lower > 0 {
                 scope.flows.push(line(format!("flow {value} to {name}.{};", self.pins[node][pin])));
             } else {
@@ -220,9 +262,16 @@ impl Writer<'_> {
         }
         let is_open = self.takes_statements(node);
         let prefix = if is_open { String::new() } else { format!("{name}.") };
-        let mut result = |writer: &mut Self, _: &mut Scope, edge: usize| Some(format!("{prefix}{}", writer.pins[node][graph.edges[edge].source.pin?]));
+        let mut result = |writer: &mut Self, _: &mut Scope, edge: usize| {
+            Some(format!("{prefix}{}", writer.pins[node][graph.edges[edge].source.pin?]))
+        };
         let mut statements = self.deliveries(scope, &graph.outgoing[node], &mut result);
-        let item = self.action(scope.plan, node, &bindings, if is_open { std::mem::take(&mut statements) } else { Vec::new() });
+        let item = self.action(
+            scope.plan,
+            node,
+            &bindings,
+            if is_open { std::mem::take(&mut statements) } else { Vec::new() },
+        );
         let step = scope.steps.add(name, Form::Action, item, scope.plan.runs_once(node));
         scope.entries.insert(node, step);
         self.follow_with(scope, Exit::of(step), &format!("after {}", self.labels[node]), statements)
@@ -250,7 +299,9 @@ impl Writer<'_> {
             let source = self.graph.source(edge);
             match scope.exits.get(&edge) {
                 Some(exit) => found.push(exit.clone()),
-                None if scope.plan.is_queued(source) && seen.insert(source) => pending.extend(self.graph.incoming[source].iter().rev()),
+                None if scope.plan.is_queued(source) && seen.insert(source) => {
+                    pending.extend(self.graph.incoming[source].iter().rev())
+                }
                 None => {}
             }
         }
@@ -264,7 +315,10 @@ impl Writer<'_> {
         }
         let Some(&step) = scope.entries.get(&node) else { return };
         let mut entry = step;
-        if *graph.kind(node) == Kind::Merge && plan.order.is_cyclic(node) && plan.orderings.iter().any(|(_, later)| *later == node) {
+        if *graph.kind(node) == Kind::Merge
+            && plan.order.is_cyclic(node)
+            && plan.orderings.iter().any(|(_, later)| *later == node)
+        {
             let name = self.fresh_step("sync");
             entry = scope.steps.insert(step, name.clone(), Form::Action, line(format!("action {name};")));
             scope.steps.link(Exit::of(entry), step);
@@ -286,12 +340,18 @@ impl Writer<'_> {
         let plain = graph.incoming[node].iter().filter(|&&edge| !scope.plan.is_queued(graph.source(edge)));
         let mut cutting = Vec::new();
         for (edge, exit) in plain.filter_map(|edge| Some((edge, scope.exits.get(edge)?.clone()))) {
-            if scope.plan.cutting.contains(edge) { cutting.push(exit) } else { scope.steps.finish_at(exit, &graph.nodes[node].id) }
+            if scope.plan.cutting.contains(edge) {
+                cutting.push(exit)
+            } else {
+                scope.steps.finish_at(exit, &graph.nodes[node].id)
+            }
         }
         if cutting.len() > 1 {
             let name = self.fresh_step("gather");
             let merge = scope.steps.add(name.clone(), Form::Merge, line(format!("merge {name};")), false);
-            std::mem::replace(&mut cutting, vec![Exit::of(merge)]).into_iter().for_each(|exit| scope.steps.link(exit, merge));
+            std::mem::replace(&mut cutting, vec![Exit::of(merge)])
+                .into_iter()
+                .for_each(|exit| scope.steps.link(exit, merge));
         }
         for exit in cutting {
             let name = self.label(node);

@@ -58,8 +58,19 @@ pub(super) struct Steps {
 
 impl Steps {
     pub(super) fn new() -> Self {
-        let step = |name: &str| Step { name: name.into(), form: Form::Action, item: line("first start;"), fork: None, is_sure: true };
-        Self { steps: vec![step("start"), step("done")], order: vec![START], successions: Vec::new(), branches: Vec::new() }
+        let step = |name: &str| Step {
+            name: name.into(),
+            form: Form::Action,
+            item: line("first start;"),
+            fork: None,
+            is_sure: true,
+        };
+        Self {
+            steps: vec![step("start"), step("done")],
+            order: vec![START],
+            successions: Vec::new(),
+            branches: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, name: String, form: Form, item: Item, is_sure: bool) -> usize {
@@ -86,7 +97,8 @@ impl Steps {
 
     /// Starts the steps that nothing leads to, and ends the branches that lead to nothing.
     pub(super) fn close_ends(&mut self) {
-        let taken: foldhash::HashSet<usize> = self.successions.iter().filter_map(|each| Some(each.from.guard.as_ref()?.0)).collect();
+        let taken: foldhash::HashSet<usize> =
+            self.successions.iter().filter_map(|each| Some(each.from.guard.as_ref()?.0)).collect();
         for branch in std::mem::take(&mut self.branches) {
             if branch.guard.as_ref().is_some_and(|(edge, _)| !taken.contains(edge)) {
                 self.link(branch, DONE);
@@ -127,7 +139,9 @@ impl Steps {
             }
             // On a cycle without a merge, each source is before every other.
             let is_on_cycle = marks[step] == step;
-            for &each in incoming[step].iter().filter(|&&each| self.successions[each].from.guard.is_none() && !is_on_cycle) {
+            for &each in
+                incoming[step].iter().filter(|&&each| self.successions[each].from.guard.is_none() && !is_on_cycle)
+            {
                 dropped[each] = std::mem::replace(&mut marks[self.successions[each].from.step], step) == step;
             }
         }
@@ -140,8 +154,11 @@ impl Steps {
         for (step, incoming) in self.adjacency(|each| each.to).into_iter().enumerate() {
             if incoming.len() > 1 && matches!(self.steps[step].form, Form::Fork | Form::Decision) {
                 // A join waits for good for a source that is never reached, and an action does not.
-                let is_sure = |&each: &usize| self.successions[each].from.guard.is_none() && self.steps[self.successions[each].from.step].is_sure;
-                let (form, keyword) = if incoming.iter().all(is_sure) { (Form::Join, "join") } else { (Form::Action, "action") };
+                let is_sure = |&each: &usize| {
+                    self.successions[each].from.guard.is_none() && self.steps[self.successions[each].from.step].is_sure
+                };
+                let (form, keyword) =
+                    if incoming.iter().all(is_sure) { (Form::Join, "join") } else { (Form::Action, "action") };
                 let name = writer.fresh_step("sync");
                 let gate = self.insert(step, name.clone(), form, line(format!("{keyword} {name};")));
                 incoming.into_iter().for_each(|each| self.successions[each].to = gate);
@@ -180,7 +197,11 @@ impl Steps {
             leaving.sort_by_key(|each| each.from.guard.as_ref().map(|(edge, guard)| (guard == "else", *edge)));
             for succession in leaving.into_iter().filter(|_| !follows) {
                 let indent = if matches!(self.steps[step].form, Form::Fork | Form::Decision) { "    " } else { "" };
-                let item = line(format!("{indent}{} {};", succession.from.guard.as_ref().map_or("then", |(_, guard)| guard), self.steps[succession.to].name));
+                let item = line(format!(
+                    "{indent}{} {};",
+                    succession.from.guard.as_ref().map_or("then", |(_, guard)| guard),
+                    self.steps[succession.to].name
+                ));
                 items.push(succession.reaches.iter().fold(item, Item::standing_for));
             }
         }

@@ -11,7 +11,11 @@ impl Writer<'_> {
     pub(super) fn structured(&mut self, plan: &Plan, node: usize, name: &str) -> Body {
         let (file, action) = (self.file, &self.graph.nodes[node]);
         let bounds = &plan.pins[&node];
-        let slot = |(name, bounds): (&String, &Bounds)| Slot { input: name.clone(), output: name.clone(), is_many: bounds.is_many() };
+        let slot = |(name, bounds): (&String, &Bounds)| Slot {
+            input: name.clone(),
+            output: name.clone(),
+            is_many: bounds.is_many(),
+        };
         let mut slots: Vec<Slot> = self.pins[node].iter().zip(bounds).map(slot).collect();
         match &action.kind {
             Kind::Loop(parts) => self.repeat(plan, node, slots, parts.tested_first),
@@ -25,7 +29,12 @@ impl Writer<'_> {
                 let mut elements = Vec::new();
                 for pin in action.pins_of(Role::InputElement) {
                     let (name, ty) = (self.fresh("element"), self.graph.input_type(file.unit, node, pin));
-                    elements.push(self.variable(&name, ty.as_ref(), Bounds::ONE, &format!("{}#({position})", self.pins[node][pin])));
+                    elements.push(self.variable(
+                        &name,
+                        ty.as_ref(),
+                        Bounds::ONE,
+                        &format!("{}#({position})", self.pins[node][pin]),
+                    ));
                     slots[pin].input = name;
                 }
                 // Collections of different sizes are an error in UML, and so they are here.

@@ -46,11 +46,15 @@ pub(super) fn chain(statements: Vec<Item>) -> Vec<Item> {
 
 /// Each line of a comment is kept.
 pub(super) fn comment(keyword: &str, text: &str) -> Item {
-    let text = text.replace("*/", "* /").replace("\r\n", "\n").replace(|each: char| each.is_control() && each != '\n', " ");
+    let text =
+        text.replace("*/", "* /").replace("\r\n", "\n").replace(|each: char| each.is_control() && each != '\n', " ");
     let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
     match lines[..] {
         [only] => line(format!("{keyword}/* {only} */")),
-        _ => line(format!("{keyword}/*\n{} */", lines.iter().map(|each| format!(" * {each}").trim_end().to_owned() + "\n").collect::<String>())),
+        _ => line(format!(
+            "{keyword}/*\n{} */",
+            lines.iter().map(|each| format!(" * {each}").trim_end().to_owned() + "\n").collect::<String>()
+        )),
     }
 }
 
@@ -86,7 +90,12 @@ impl Item {
             let Some(items) = items else { continue };
             text.push_str(opening);
             let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-            let fits = |only: &Item| only.body.is_none() && only.origin.is_none() && !only.head.contains('\n') && column + only.head.len() < WIDTH;
+            let fits = |only: &Item| {
+                only.body.is_none()
+                    && only.origin.is_none()
+                    && !only.head.contains('\n')
+                    && column + only.head.len() < WIDTH
+            };
             match &items[..] {
                 [] => text.push_str(" }"),
                 [only] if fits(only) && self.otherwise.is_none() => text.push_str(&format!(" {} }}", only.head)),

@@ -56,11 +56,15 @@ impl Graph {
         graph.open_inner_pins();
         graph.accept_again();
         graph.leave_one_edge_at_each_end();
-        let bodies: HashSet<usize> = graph.nodes.iter().flat_map(|node| &node.handlers).map(|handler| handler.body).collect();
+        let bodies: HashSet<usize> =
+            graph.nodes.iter().flat_map(|node| &node.handlers).map(|handler| handler.body).collect();
         for node in 0..graph.nodes.len() {
             if !bodies.contains(&node) {
                 graph.members.entry(graph.nodes[node].parent).or_default().push(node);
-            } else if !graph.incoming[node].is_empty() || !graph.outgoing[node].is_empty() || !graph.nodes[node].handlers.is_empty() {
+            } else if !graph.incoming[node].is_empty()
+                || !graph.outgoing[node].is_empty()
+                || !graph.nodes[node].handlers.is_empty()
+            {
                 graph.refuse(node, "the body of a handler has edges or handlers of its own");
             }
         }
@@ -147,8 +151,15 @@ impl Graph {
     }
 
     pub(super) fn remark(&self, gravity: Gravity, node: usize, reason: impl Into<String>) -> Remark {
-        let node = self.nodes[..self.declared].iter().find(|each| each.id == self.nodes[node].id).unwrap_or(&self.nodes[node]);
-        Remark { gravity, element: node.id.clone(), construct: node.metaclass.clone(), place: node.label().to_owned(), reason: reason.into() }
+        let node =
+            self.nodes[..self.declared].iter().find(|each| each.id == self.nodes[node].id).unwrap_or(&self.nodes[node]);
+        Remark {
+            gravity,
+            element: node.id.clone(),
+            construct: node.metaclass.clone(),
+            place: node.label().to_owned(),
+            reason: reason.into(),
+        }
     }
 
     pub(super) fn refuse(&mut self, node: usize, reason: &str) {
@@ -169,11 +180,15 @@ impl Graph {
             self.outgoing[edge.source.node].push(index);
         }
         self.carries = vec![false; self.edges.len()];
-        let gives_values = |edge: &Edge| edge.source.pin.is_some() || matches!(self.kind(edge.source.node), Kind::Input(_));
+        let gives_values =
+            |edge: &Edge| edge.source.pin.is_some() || matches!(self.kind(edge.source.node), Kind::Input(_));
         let mut pending: Vec<usize> = (0..self.edges.len()).filter(|&edge| gives_values(&self.edges[edge])).collect();
         while let Some(edge) = pending.pop() {
             let target = self.edges[edge].target;
-            if !std::mem::replace(&mut self.carries[edge], true) && target.pin.is_none() && !self.kind(target.node).is_action() {
+            if !std::mem::replace(&mut self.carries[edge], true)
+                && target.pin.is_none()
+                && !self.kind(target.node).is_action()
+            {
                 pending.extend(&self.outgoing[target.node]);
             }
         }
@@ -183,7 +198,16 @@ impl Graph {
     pub(super) fn add_node(&mut self, origin: usize, parent: Option<usize>, kind: Kind, name: &str) -> usize {
         let (id, metaclass) = (self.nodes[origin].id.clone(), self.nodes[origin].metaclass.clone());
         let name = name.to_owned();
-        self.nodes.push(Node { id, name, metaclass, comments: Vec::new(), kind, parent, pins: Vec::new(), handlers: Vec::new() });
+        self.nodes.push(Node {
+            id,
+            name,
+            metaclass,
+            comments: Vec::new(),
+            kind,
+            parent,
+            pins: Vec::new(),
+            handlers: Vec::new(),
+        });
         self.nodes.len() - 1
     }
 
@@ -226,12 +250,14 @@ impl Graph {
     fn call_decision_behaviors(&mut self, unit: &Unit) {
         for decision in 0..self.declared {
             let Kind::Decision { behavior: Some(behavior) } = self.kind(decision).clone() else { continue };
-            let (primary, input): (Vec<usize>, Vec<usize>) = self.incoming[decision].iter().partition(|&&edge| self.inlet(edge).is_none());
+            let (primary, input): (Vec<usize>, Vec<usize>) =
+                self.incoming[decision].iter().partition(|&&edge| self.inlet(edge).is_none());
             if primary.is_empty() {
                 continue;
             }
             let name = unit.elements.activities.get(&behavior).map(|callee| callee.name.as_str());
-            let name = format!("call {}", name.or(unit.function(&behavior).map(|function| function.name)).unwrap_or("test"));
+            let name =
+                format!("call {}", name.or(unit.function(&behavior).map(|function| function.name)).unwrap_or("test"));
             let call = self.add_node(decision, self.nodes[decision].parent, Kind::Call(behavior), &name);
             let has_values = primary.iter().any(|&edge| self.carries[edge]);
             self.gather_into(&primary, Kind::Merge);
@@ -242,7 +268,10 @@ impl Graph {
                 self.edges[edge].target = self.add_pin(call, Role::Argument, "", Bounds::ONE);
             }
             self.nodes[decision].pins.clear();
-            let (result, input) = (self.add_pin(call, Role::Result, "", Bounds::ONE), self.add_pin(decision, Role::Argument, "", Bounds::ONE));
+            let (result, input) = (
+                self.add_pin(call, Role::Result, "", Bounds::ONE),
+                self.add_pin(decision, Role::Argument, "", Bounds::ONE),
+            );
             self.connect(result, input);
         }
         self.index();
@@ -254,11 +283,17 @@ impl Graph {
             let untold = |name: &str| Text { name: String::new(), bodies: vec![(String::new(), name.to_owned())] };
             let (text, reason) = match &node.kind {
                 Kind::Opaque(text) if text.bodies.is_empty() => (text.clone(), "the model does not say what it does"),
-                Kind::Opaque(text) | Kind::Value(Value::Opaque(text)) => (text.clone(), "its body is text, which fUML gives no meaning"),
+                Kind::Opaque(text) | Kind::Value(Value::Opaque(text)) => {
+                    (text.clone(), "its body is text, which fUML gives no meaning")
+                }
                 Kind::Call(id) => match unit.elements.behaviors.get(id) {
-                    Some(Behavior::Opaque(text)) if text.bodies.is_empty() => (untold(&text.name), "it calls an opaque behaviour"),
+                    Some(Behavior::Opaque(text)) if text.bodies.is_empty() => {
+                        (untold(&text.name), "it calls an opaque behaviour")
+                    }
                     Some(Behavior::Opaque(text)) => (text.clone(), "it calls an opaque behaviour"),
-                    Some(Behavior::Library(function)) if function.parameters.len() != node.pins_of(Role::Argument).count() => {
+                    Some(Behavior::Library(function))
+                        if function.parameters.len() != node.pins_of(Role::Argument).count() =>
+                    {
                         self.refuse(index, "its behaviour takes another number of arguments");
                         continue;
                     }
@@ -284,7 +319,8 @@ impl Graph {
                 let source = self.edges[edge].source;
                 // Guarded edges out of one action are how many people draw a decision.
                 let is_alike = |other: &Edge| other.source == source && other.guard != Guard::None;
-                let mut edges: Vec<usize> = self.outgoing[source.node].iter().copied().filter(|&other| is_alike(&self.edges[other])).collect();
+                let mut edges: Vec<usize> =
+                    self.outgoing[source.node].iter().copied().filter(|&other| is_alike(&self.edges[other])).collect();
                 let has_else = edges.iter().any(|&other| self.edges[other].guard == Guard::Else);
                 if *self.kind(source.node) == Kind::Fork || (source.pin.is_none() && !has_else) {
                     edges = vec![edge];
@@ -305,7 +341,9 @@ impl Graph {
             let comes_once = |edge: usize| {
                 let origin = self.source(self.before_forks(edge));
                 let is_required = self.inlet(edge).is_none_or(|pin| pin.slot.bounds.lower > 0);
-                is_required && self.incoming[origin].is_empty() && matches!(self.kind(origin), Kind::ReadSelf | Kind::Value(_) | Kind::Create(_) | Kind::Initial)
+                is_required
+                    && self.incoming[origin].is_empty()
+                    && matches!(self.kind(origin), Kind::ReadSelf | Kind::Value(_) | Kind::Create(_) | Kind::Initial)
             };
             let mut pending: Vec<usize> = self.successors(accept).collect();
             let (mut shows, mut ends, mut budget) = (false, false, self.nodes.len());
@@ -338,11 +376,15 @@ impl Graph {
             let kind = self.kind(node).clone();
             for pin in std::iter::once(None).chain((0..self.nodes[node].pins.len()).map(Some)) {
                 let end = End { node, pin };
-                let entering: Vec<usize> = self.incoming[node].iter().copied().filter(|&edge| self.edges[edge].target == end).collect();
-                if entering.len() > 1 && (pin.is_some() || matches!(kind, Kind::Decision { .. } | Kind::Output(_) | Kind::Fork)) {
+                let entering: Vec<usize> =
+                    self.incoming[node].iter().copied().filter(|&edge| self.edges[edge].target == end).collect();
+                if entering.len() > 1
+                    && (pin.is_some() || matches!(kind, Kind::Decision { .. } | Kind::Output(_) | Kind::Fork))
+                {
                     self.gather_into(&entering, Kind::Merge);
                 }
-                let leaving: Vec<usize> = self.outgoing[node].iter().copied().filter(|&edge| self.edges[edge].source == end).collect();
+                let leaving: Vec<usize> =
+                    self.outgoing[node].iter().copied().filter(|&edge| self.edges[edge].source == end).collect();
                 if leaving.len() > 1 && (pin.is_some() || matches!(kind, Kind::Input(_) | Kind::Merge)) {
                     self.spread_from(&leaving, if self.carries[leaving[0]] { sharing.clone() } else { Kind::Fork });
                 } else if leaving.len() > 1 && kind == Kind::Join {
@@ -356,16 +398,24 @@ impl Graph {
             if !self.is_exact || !self.kind(source.node).holds_tokens() || target.pin.is_some() {
                 continue;
             }
-            let takes_at_once = matches!(self.kind(target.node), Kind::Fork | Kind::Output(_) | Kind::FlowFinal | Kind::Buffer | Kind::Store);
+            let takes_at_once = matches!(
+                self.kind(target.node),
+                Kind::Fork | Kind::Output(_) | Kind::FlowFinal | Kind::Buffer | Kind::Store
+            );
             let leads_out = |node| self.successors(node).all(|next| matches!(self.kind(next), Kind::Output(_)));
-            let is_own = matches!(self.kind(target.node), Kind::Merge) && target.node < self.incoming.len() && leads_out(target.node);
+            let is_own = matches!(self.kind(target.node), Kind::Merge)
+                && target.node < self.incoming.len()
+                && leads_out(target.node);
             if takes_at_once || is_own {
                 let pass = self.add_node(source.node, self.nodes[source.node].parent, Kind::Pass, "take");
                 self.edges[edge].target = self.add_pin(pass, Role::Argument, "token", Bounds::ONE);
                 let result = self.add_pin(pass, Role::Result, "", Bounds::ONE);
                 self.connect(result, target);
             } else {
-                self.refuse(source.node, "tokens that wait here, for whichever taker is ready, pass through a merge, join or decision");
+                self.refuse(
+                    source.node,
+                    "tokens that wait here, for whichever taker is ready, pass through a merge, join or decision",
+                );
             }
         }
         self.index();

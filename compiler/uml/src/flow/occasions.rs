@@ -18,13 +18,20 @@ impl Occasion {
 pub(super) enum Shape {
     Start,
     /// A decision takes one of its ways. `ways` counts them, with "no guard holds".
-    Branch { decision: usize, ways: usize },
+    Branch {
+        decision: usize,
+        ways: usize,
+    },
     /// One of several that exclude each other.
     Either(Vec<Occasion>),
     /// A token passes the merge that heads a loop.
-    Pass { merge: usize },
+    Pass {
+        merge: usize,
+    },
     /// A merge lets through tokens that may be under way at once.
-    Overlap { merge: usize },
+    Overlap {
+        merge: usize,
+    },
 }
 
 struct Entry {
@@ -98,7 +105,9 @@ impl Occasions {
     pub(super) fn opener(&self, outer: Occasion, inner: Occasion) -> Option<usize> {
         let step = self.chain(inner).find(|&each| each != Occasion::START && self.entries[each.0].parent == outer)?;
         match self.shape(step) {
-            Shape::Branch { decision: node, .. } | Shape::Pass { merge: node } | Shape::Overlap { merge: node } => Some(*node),
+            Shape::Branch { decision: node, .. } | Shape::Pass { merge: node } | Shape::Overlap { merge: node } => {
+                Some(*node)
+            }
             Shape::Either(parts) => parts.iter().find_map(|&part| self.opener(outer, part)),
             Shape::Start => None,
         }
@@ -150,7 +159,8 @@ impl Occasions {
         if let [only] = occasions {
             return *only;
         }
-        let expand = |&each: &Occasion| if let Shape::Either(parts) = self.shape(each) { parts.clone() } else { vec![each] };
+        let expand =
+            |&each: &Occasion| if let Shape::Either(parts) = self.shape(each) { parts.clone() } else { vec![each] };
         let mut parts: Vec<Occasion> = occasions.iter().flat_map(expand).collect();
         while let Some(whole) = parts.iter().copied().find(|&part| {
             let alike = parts.iter().filter(|&&other| self.shape(other) == self.shape(part)).count();
@@ -161,7 +171,11 @@ impl Occasions {
         }
         match parts[..] {
             [only] => only,
-            _ => match self.entries.iter().rposition(|entry| matches!(&entry.shape, Shape::Either(known) if *known == parts)) {
+            _ => match self
+                .entries
+                .iter()
+                .rposition(|entry| matches!(&entry.shape, Shape::Either(known) if *known == parts))
+            {
                 Some(known) => Occasion(known),
                 None => self.add(self.shared(&parts), Shape::Either(parts)),
             },

@@ -40,8 +40,10 @@ impl Order {
     pub(super) fn new(graph: &Graph, members: &[usize]) -> Self {
         let local: HashMap<usize, usize> = members.iter().enumerate().map(|(index, &node)| (node, index)).collect();
         // The search goes backwards through the file, so that its reverse follows the file.
-        let successors: Vec<Vec<usize>> = members.iter().map(|&node| graph.successors(node).rev().map(|next| local[&next]).collect()).collect();
-        let predecessors: Vec<Vec<usize>> = members.iter().map(|&node| graph.predecessors(node).map(|each| local[&each]).collect()).collect();
+        let successors: Vec<Vec<usize>> =
+            members.iter().map(|&node| graph.successors(node).rev().map(|next| local[&next]).collect()).collect();
+        let predecessors: Vec<Vec<usize>> =
+            members.iter().map(|&node| graph.predecessors(node).map(|each| local[&each]).collect()).collect();
         let sources = (0..members.len()).rev().filter(|&each| predecessors[each].is_empty());
         let mut flow = postorder(sources.chain(0..members.len()), &successors);
         flow.reverse();

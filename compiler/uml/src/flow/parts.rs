@@ -17,7 +17,8 @@ impl Graph {
     fn faces_inwards(&self, end: End, is_source: bool) -> bool {
         let node = &self.nodes[end.node];
         let role = end.pin.map(|pin| node.pins[pin].role);
-        node.kind.is_structured() && role.is_some_and(|role| if is_source { !role.is_output() } else { !role.is_input() })
+        node.kind.is_structured()
+            && role.is_some_and(|role| if is_source { !role.is_output() } else { !role.is_input() })
     }
 
     pub(super) fn split_structured_nodes(&mut self) {
@@ -83,7 +84,8 @@ impl Graph {
         let mut waiting: Vec<usize> = (0..clauses.len()).collect();
         let mut before = (self.add_node(node, Some(node), Kind::Initial, ""), Guard::None);
         while !waiting.is_empty() {
-            let is_ready = |&index: &usize| clauses[index].predecessors.iter().all(|earlier| !waiting.contains(earlier));
+            let is_ready =
+                |&index: &usize| clauses[index].predecessors.iter().all(|earlier| !waiting.contains(earlier));
             let (level, later): (Vec<usize>, Vec<usize>) = waiting.iter().copied().partition(is_ready);
             if level.is_empty() {
                 return Err("its clauses precede each other in a circle");
@@ -99,7 +101,8 @@ impl Graph {
                     self.connect(gate, End::node(test));
                 }
                 let body = self.part(node, &format!("body{}", index + 1), &clause.body)?;
-                let decider = self.tap(clause.decider.filter(|end| end.pin.is_some()).ok_or("a clause has no decider")?);
+                let decider =
+                    self.tap(clause.decider.filter(|end| end.pin.is_some()).ok_or("a clause has no decider")?);
                 let holds = self.add_pin(decision, Role::Argument, "holds", Bounds::ONE);
                 self.connect(decider, holds);
                 self.add_edge(End::node(decision), End::node(body), Guard::Pin(position));
@@ -133,7 +136,8 @@ impl Graph {
         let again = self.add_pin(node, Role::Again, "again", Bounds::OPTIONAL);
         self.connect(decider, again);
         if parts.tested_first {
-            let (initial, decision) = (self.add_node(node, Some(node), Kind::Initial, ""), Kind::Decision { behavior: None });
+            let (initial, decision) =
+                (self.add_node(node, Some(node), Kind::Initial, ""), Kind::Decision { behavior: None });
             let decision = self.add_node(node, Some(node), decision, "choice");
             let holds = self.add_pin(decision, Role::Argument, "holds", Bounds::ONE);
             self.connect(End::node(initial), End::node(decision));
@@ -159,7 +163,8 @@ impl Graph {
             unlisted.retain(|&node| {
                 let part_of = |other: usize| {
                     let mut holders = std::iter::successors(Some(other), |&each| self.nodes[each].parent);
-                    holders.find(|&each| each >= first_part && is_unlisted(self, each) && self.kind(each).is_structured())
+                    holders
+                        .find(|&each| each >= first_part && is_unlisted(self, each) && self.kind(each).is_structured())
                 };
                 let protects = |other: &usize| self.nodes[*other].handlers.iter().any(|handler| handler.body == node);
                 let part = if self.kind(node).is_action() {
@@ -177,14 +182,19 @@ impl Graph {
                 break;
             }
         }
-        if unlisted.iter().any(|&node| self.kind(node).is_action()) { Err("it holds an action that is in no test and no body") } else { Ok(()) }
+        if unlisted.iter().any(|&node| self.kind(node).is_action()) {
+            Err("it holds an action that is in no test and no body")
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn cut_at_boundaries(&mut self, rules: Rules) {
         let mut dropped = Vec::new();
         for edge in 0..self.edges.len() {
             let (source, target) = (self.edges[edge].source, self.edges[edge].target);
-            let holders = |scope| std::iter::successors(scope, |&each: &usize| self.nodes[each].parent).collect::<Vec<_>>();
+            let holders =
+                |scope| std::iter::successors(scope, |&each: &usize| self.nodes[each].parent).collect::<Vec<_>>();
             let (mut left, mut entered) = (holders(self.scope_of(source, true)), holders(self.scope_of(target, false)));
             while !left.is_empty() && left.last() == entered.last() {
                 left.pop();
@@ -200,7 +210,9 @@ impl Graph {
                     continue;
                 }
                 _ if !self.carries[edge] => Some("control flow crosses the boundary of a structured node"),
-                _ if crossed().any(repeats) => Some("it crosses the boundary of a loop or a region other than at a pin"),
+                _ if crossed().any(repeats) => {
+                    Some("it crosses the boundary of a loop or a region other than at a pin")
+                }
                 1 if self.edges[edge].guard == Guard::None => None,
                 _ if rules < Rules::All => Some("it has a guard and crosses a boundary, or crosses several"),
                 _ => None,
@@ -209,9 +221,12 @@ impl Graph {
                 self.remark_on_edge(Gravity::Untranslated, edge, "edge", reason);
                 continue;
             }
-            let named = |end: End| end.pin.map_or(&self.nodes[end.node].name, |pin| &self.nodes[end.node].pins[pin].name).clone();
+            let named = |end: End| {
+                end.pin.map_or(&self.nodes[end.node].name, |pin| &self.nodes[end.node].pins[pin].name).clone()
+            };
             let name = [named(source), named(target)].into_iter().find(|name| !name.is_empty()).unwrap_or_default();
-            let mut stops: Vec<End> = left.iter().map(|&node| self.add_pin(node, Role::Leaving, &name, Bounds::ANY)).collect();
+            let mut stops: Vec<End> =
+                left.iter().map(|&node| self.add_pin(node, Role::Leaving, &name, Bounds::ANY)).collect();
             stops.extend(entered.iter().rev().map(|&node| self.add_pin(node, Role::Entering, &name, Bounds::ANY)));
             stops.push(target);
             self.edges[edge].target = stops[0];
@@ -230,7 +245,8 @@ impl Graph {
                 if self.faces_inwards(end, is_source) {
                     let kind = if is_source { Kind::Input(pin) } else { Kind::Output(pin) };
                     let node = *opened.entry(end).or_insert_with(|| self.add_node(end.node, Some(end.node), kind, ""));
-                    *(if is_source { &mut self.edges[edge].source } else { &mut self.edges[edge].target }) = End::node(node);
+                    *(if is_source { &mut self.edges[edge].source } else { &mut self.edges[edge].target }) =
+                        End::node(node);
                 } else if self.nodes[end.node].pins[pin].role.is_output() != is_source {
                     self.refuse(end.node, "an edge leaves one of its input pins, or enters an output pin");
                 }

@@ -18,7 +18,9 @@ impl Planner<'_> {
         }
         for handler in &action.handlers {
             let body = &self.graph.nodes[handler.body];
-            let given = |pin: usize| if handler.input == Some(pin) || body.pins[pin].value.is_some() { Bounds::ONE } else { Bounds::NONE };
+            let given = |pin: usize| {
+                if handler.input == Some(pin) || body.pins[pin].value.is_some() { Bounds::ONE } else { Bounds::NONE }
+            };
             self.results(plan, handler.body, (0..body.pins.len()).map(given).collect());
             let mut replacing = body.pins_of(Role::Result).map(|pin| plan.pins[&handler.body][pin]);
             for (index, pin) in action.pins.iter().enumerate().filter(|(_, pin)| pin.role.is_output()) {
@@ -75,10 +77,13 @@ impl Planner<'_> {
         Some(match &action.kind {
             Kind::Value(Value::Null) => Bounds::NONE,
             Kind::Call(id) if let Some(function) = unit.function(id) => {
-                let literals: Vec<_> = action.pins_of(Role::Argument).map(|pin| self.graph.literal(node, pin)).collect();
+                let literals: Vec<_> =
+                    action.pins_of(Role::Argument).map(|pin| self.graph.literal(node, pin)).collect();
                 match function.name {
                     "WriteLine" => Bounds::NONE,
-                    "ListConcat" => action.pins_of(Role::Argument).map(|pin| pins[pin]).fold(Bounds::NONE, Bounds::plus),
+                    "ListConcat" => {
+                        action.pins_of(Role::Argument).map(|pin| pins[pin]).fold(Bounds::NONE, Bounds::plus)
+                    }
                     _ if !self.graph.is_exact || function.is_defined_for(&literals) => Bounds::ONE,
                     _ => Bounds::OPTIONAL,
                 }
@@ -94,7 +99,9 @@ impl Planner<'_> {
                 end if end.association.is_some() => Bounds::ANY,
                 attribute => widths.property(attribute),
             },
-            Kind::Unmarshall(id) | Kind::Accept { signal: id, unmarshall: true } => widths.property(unit.attributes(id).get(position)?),
+            Kind::Unmarshall(id) | Kind::Accept { signal: id, unmarshall: true } => {
+                widths.property(unit.attributes(id).get(position)?)
+            }
             Kind::ReadExtent(_) | Kind::Link(..) => Bounds::ANY,
             Kind::Opaque(_) => return None,
             _ => Bounds::ONE,

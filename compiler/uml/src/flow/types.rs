@@ -26,7 +26,11 @@ impl Unit {
             Kind::AcceptCall(id) => (self.elements.operations.get(id).map(|operation| &operation.parameters), false),
             _ => (None, true),
         };
-        parameters.into_iter().flatten().filter(|each| if outputs { each.is_output() } else { each.is_input() }).collect()
+        parameters
+            .into_iter()
+            .flatten()
+            .filter(|each| if outputs { each.is_output() } else { each.is_input() })
+            .collect()
     }
 }
 
@@ -48,10 +52,17 @@ impl Graph {
             Kind::Value(value) => unit.type_of_value(value),
             Kind::Call(id) if let Some(function) = unit.function(id) => {
                 let lists = action.pins_of(Role::Argument).enumerate().filter(|(index, _)| function.takes_list(*index));
-                function.result.map(Type::Primitive).or_else(|| common(lists.map(|(_, pin)| self.input_type(unit, node, pin))))
+                function
+                    .result
+                    .map(Type::Primitive)
+                    .or_else(|| common(lists.map(|(_, pin)| self.input_type(unit, node, pin))))
             }
-            Kind::Create(id) | Kind::ReadExtent(id) | Kind::Accept { signal: id, unmarshall: false } => unit.type_named(id),
-            Kind::Unmarshall(id) | Kind::Accept { signal: id, .. } => unit.type_of(&unit.attributes(id).get(position)?.slot),
+            Kind::Create(id) | Kind::ReadExtent(id) | Kind::Accept { signal: id, unmarshall: false } => {
+                unit.type_named(id)
+            }
+            Kind::Unmarshall(id) | Kind::Accept { signal: id, .. } => {
+                unit.type_of(&unit.attributes(id).get(position)?.slot)
+            }
             Kind::ReadSelf => {
                 let is_class = unit.is_instantiated(&activity.id);
                 unit.type_named(activity.owner.as_ref().filter(|_| !is_class).unwrap_or(&activity.id))
@@ -63,10 +74,17 @@ impl Graph {
             Kind::Pass => input(Role::Argument),
             kind if kind.is_structured() => {
                 let members = (self.declared..self.nodes.len()).filter(|&each| self.nodes[each].parent == Some(node));
-                let inner = members.filter(|&each| *self.kind(each) == Kind::Output(pin)).flat_map(|each| &self.incoming[each]);
-                declared().or_else(|| common(inner.map(|&edge| self.types[edge].clone())).filter(|_| action.handlers.is_empty()))
+                let inner =
+                    members.filter(|&each| *self.kind(each) == Kind::Output(pin)).flat_map(|each| &self.incoming[each]);
+                declared().or_else(|| {
+                    common(inner.map(|&edge| self.types[edge].clone())).filter(|_| action.handlers.is_empty())
+                })
             }
-            kind => unit.results_of(kind).get(position).and_then(|parameter| unit.type_of(&parameter.slot)).or_else(declared),
+            kind => unit
+                .results_of(kind)
+                .get(position)
+                .and_then(|parameter| unit.type_of(&parameter.slot))
+                .or_else(declared),
         }
     }
 
@@ -88,14 +106,17 @@ impl Graph {
                 (Kind::Input(parameter), _, None) => unit.type_of(&activity.parameters[*parameter].slot),
                 (Kind::Input(pin), _, Some(holder)) => self.input_type(unit, holder, *pin),
                 _ => {
-                    let entering = self.incoming[node].iter().filter(|&&each| self.carries[each] && self.inlet(each).is_none());
+                    let entering =
+                        self.incoming[node].iter().filter(|&&each| self.carries[each] && self.inlet(each).is_none());
                     common(entering.map(|&each| self.types[each].clone()))
                 }
             };
             if self.types[edge].is_some() {
                 let target = self.target(edge);
                 let holder = self.nodes[target].parent.filter(|_| matches!(self.kind(target), Kind::Output(_)));
-                pending.extend(self.outgoing[holder.unwrap_or(target)].iter().chain(inner.get(&target).into_iter().flatten()));
+                pending.extend(
+                    self.outgoing[holder.unwrap_or(target)].iter().chain(inner.get(&target).into_iter().flatten()),
+                );
             }
         }
     }
@@ -114,11 +135,17 @@ impl Graph {
             let value = match (value, decided.map(|edge| &self.types[edge])) {
                 (Value::String(text), Some(None | Some(Type::Primitive(Primitive::String)))) => Value::String(text),
                 (Value::String(text), None) if text.trim().is_empty() => Value::Boolean(true),
-                (Value::String(text), None | Some(Some(Type::Primitive(Primitive::Boolean)))) if let Ok(truth) = text.parse() => Value::Boolean(truth),
+                (Value::String(text), None | Some(Some(Type::Primitive(Primitive::Boolean))))
+                    if let Ok(truth) = text.parse() =>
+                {
+                    Value::Boolean(truth)
+                }
                 (Value::String(text), Some(_)) if let Ok(number) = text.parse() => Value::Integer(number),
                 (Value::String(text) | Value::Real(text), None) | (Value::String(text), _) => words(text),
                 (Value::Integer(number), None) => words(number.to_string()),
-                (Value::Instance(_) | Value::Unlimited(_) | Value::Null, None) => words("a value, where the decision has no input".into()),
+                (Value::Instance(_) | Value::Unlimited(_) | Value::Null, None) => {
+                    words("a value, where the decision has no input".into())
+                }
                 // Tools put `true` on every edge that is given no guard.
                 (Value::Boolean(true), Some(Some(ty))) if *ty != Type::Primitive(Primitive::Boolean) => {
                     self.edges[edge].guard = Guard::None;
@@ -144,14 +171,17 @@ impl Graph {
     pub(crate) fn is_exhaustive(&self, decision: usize) -> bool {
         let has = |truth| self.guards(decision).any(|guard| *guard == Guard::Value(Value::Boolean(truth)));
         let in_words = self.guards(decision).filter(|guard| matches!(guard, Guard::Value(Value::Opaque(_)))).count();
-        self.guards(decision).any(|guard| matches!(guard, Guard::None | Guard::Else)) || (has(true) && has(false)) || in_words > 1
+        self.guards(decision).any(|guard| matches!(guard, Guard::None | Guard::Else))
+            || (has(true) && has(false))
+            || in_words > 1
     }
 
     /// Whether two guards may hold for one token.
     pub(crate) fn has_overlapping_guards(&self, decision: usize) -> bool {
         let tests: Vec<&Guard> = self.guards(decision).filter(|guard| **guard != Guard::Else).collect();
         let is_literal = |guard: &Guard| matches!(guard, Guard::Value(value) if !matches!(value, Value::Opaque(_)));
-        tests.len() > 1 && (0..tests.len()).any(|index| !is_literal(tests[index]) || tests[..index].contains(&tests[index]))
+        tests.len() > 1
+            && (0..tests.len()).any(|index| !is_literal(tests[index]) || tests[..index].contains(&tests[index]))
     }
 }
 

@@ -24,11 +24,16 @@ impl Widths {
         for activity in unit.elements.activities.values() {
             for (index, node) in activity.nodes.iter().enumerate().filter(|(_, node)| node.kind.is_action()) {
                 let operation = match &node.kind {
-                    Kind::CallOperation(id) | Kind::Reply(id) => unit.elements.operations.get(id).map(|each| &each.parameters),
+                    Kind::CallOperation(id) | Kind::Reply(id) => {
+                        unit.elements.operations.get(id).map(|each| &each.parameters)
+                    }
                     _ => None,
                 };
-                for parameters in unit.callees(&node.kind).into_iter().map(|callee| &callee.parameters).chain(operation) {
-                    let is_given = |each: &&Parameter| if matches!(node.kind, Kind::Reply(_)) { each.is_output() } else { each.is_input() };
+                for parameters in unit.callees(&node.kind).into_iter().map(|callee| &callee.parameters).chain(operation)
+                {
+                    let is_given = |each: &&Parameter| {
+                        if matches!(node.kind, Kind::Reply(_)) { each.is_output() } else { each.is_input() }
+                    };
                     let mut pins = node.pins_of(Role::Argument).map(|pin| node.pins[pin].slot.bounds);
                     for parameter in parameters.iter().filter(is_given) {
                         widen(&parameter.id, parameter.slot.bounds, pins.next().unwrap_or(Bounds::NONE));
@@ -40,7 +45,9 @@ impl Widths {
                     _ if rules < Rules::All => continue,
                     Access::Read => continue,
                     Access::Remove { .. } | Access::Clear => Bounds::NONE,
-                    Access::Add { replace: true } => node.pin(Role::Value).map_or(Bounds::ONE, |pin| node.pins[pin].slot.bounds),
+                    Access::Add { replace: true } => {
+                        node.pin(Role::Value).map_or(Bounds::ONE, |pin| node.pins[pin].slot.bounds)
+                    }
                     Access::Add { .. } if adds[id] == 1 && is_fresh(unit, activity, index) => Bounds::ONE,
                     Access::Add { .. } => Bounds::ANY,
                 };
@@ -50,8 +57,12 @@ impl Widths {
         // A feature that nothing writes stays empty in the objects that are made here.
         for node in unit.nodes().filter(|_| rules == Rules::All) {
             if let Kind::Create(class) = &node.kind {
-                let is_read = |id: &Id| unit.nodes().any(|node| matches!(&node.kind, Kind::Feature(read, Access::Read) if read == id));
-                for property in unit.attributes(class).into_iter().filter(|each| !adds.contains_key(&each.id) && is_read(&each.id)) {
+                let is_read = |id: &Id| {
+                    unit.nodes().any(|node| matches!(&node.kind, Kind::Feature(read, Access::Read) if read == id))
+                };
+                for property in
+                    unit.attributes(class).into_iter().filter(|each| !adds.contains_key(&each.id) && is_read(&each.id))
+                {
                     widen(&property.id, property.slot.bounds, Bounds::NONE);
                 }
             }
@@ -75,10 +86,15 @@ fn is_fresh(unit: &Unit, activity: &Activity, node: usize) -> bool {
     match activity.nodes[origin].kind {
         Kind::Create(_) => true,
         Kind::ReadSelf => {
-            let is_called = unit.nodes().flat_map(|node| unit.callees(&node.kind)).any(|callee| callee.id == activity.id);
+            let is_called =
+                unit.nodes().flat_map(|node| unit.callees(&node.kind)).any(|callee| callee.id == activity.id);
             let repeats = holders().any(|each| activity.nodes[each].kind != Kind::Structured);
-            let is_triggered = holders().chain([origin]).any(|each| activity.edges.iter().any(|edge| edge.target.node == each));
-            let is_given = unit.elements.activities[&unit.entry].parameters.iter().any(|each| each.is_input() && each.slot.ty == activity.owner && activity.owner.is_some());
+            let is_triggered =
+                holders().chain([origin]).any(|each| activity.edges.iter().any(|edge| edge.target.node == each));
+            let is_given = unit.elements.activities[&unit.entry]
+                .parameters
+                .iter()
+                .any(|each| each.is_input() && each.slot.ty == activity.owner && activity.owner.is_some());
             !(is_called || repeats || is_triggered || is_given)
         }
         _ => false,
@@ -94,7 +110,9 @@ impl Activity {
             let source = entering.next().filter(|_| entering.next().is_none())?.source.node;
             end = match self.nodes[source].kind {
                 Kind::Fork => End::node(source),
-                Kind::Feature(_, access) if access != Access::Read => End::pin(source, self.nodes[source].pin(Role::Object)?),
+                Kind::Feature(_, access) if access != Access::Read => {
+                    End::pin(source, self.nodes[source].pin(Role::Object)?)
+                }
                 _ => return Some(source),
             };
         }

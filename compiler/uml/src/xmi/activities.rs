@@ -29,7 +29,9 @@ fn role(pin: Element, owner: &str) -> Option<Role> {
         "loopVariableInput" => Role::LoopInput,
         "loopVariable" => Role::Variable,
         "result" | "output" | "outputValue" | "structuredNodeOutput" => Role::Result,
-        "argument" | "input" | "inputValue" | "structuredNodeInput" | "replyValue" | "first" | "second" => Role::Argument,
+        "argument" | "input" | "inputValue" | "structuredNodeInput" | "replyValue" | "first" | "second" => {
+            Role::Argument
+        }
         _ if pin.metaclass() == "OutputPin" => Role::Result,
         _ if pin.metaclass().ends_with("Pin") => Role::Argument,
         _ => return None,
@@ -63,7 +65,8 @@ impl<'a> Reader<'a> {
     }
 
     fn read_graph(&mut self, draft: &mut Draft<'a>, members: &Members<'a>) {
-        let (expansions, nodes): (Vec<_>, Vec<_>) = members.nodes.iter().partition(|node| node.metaclass() == "ExpansionNode");
+        let (expansions, nodes): (Vec<_>, Vec<_>) =
+            members.nodes.iter().partition(|node| node.metaclass() == "ExpansionNode");
         for &element in &nodes {
             self.declare_node(draft, element);
         }
@@ -104,7 +107,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn refuse(&mut self, draft: &mut Draft<'a>, element: Element<'a>, reason: &str) {
-        let construct = Some(node_metaclass(element)).filter(|metaclass| !metaclass.is_empty()).unwrap_or(element.tag());
+        let construct =
+            Some(node_metaclass(element)).filter(|metaclass| !metaclass.is_empty()).unwrap_or(element.tag());
         let named = [Some(element), element.parent()].into_iter().flatten().find(|each| !each.name().is_empty());
         draft.activity.faults.push(Fault {
             element: self.locate(element),
@@ -146,11 +150,20 @@ impl<'a> Reader<'a> {
     }
 
     /// An expansion node becomes a pin of its region that takes or gives a whole collection.
-    fn declare_expansion_nodes(&mut self, draft: &mut Draft<'a>, index: usize, region: Element<'a>, all: &[Element<'a>]) {
+    fn declare_expansion_nodes(
+        &mut self,
+        draft: &mut Draft<'a>,
+        index: usize,
+        region: Element<'a>,
+        all: &[Element<'a>],
+    ) {
         if region.metaclass() != "ExpansionRegion" {
             return;
         }
-        let sides = [("inputElement", "regionAsInput", Role::InputElement), ("outputElement", "regionAsOutput", Role::OutputElement)];
+        let sides = [
+            ("inputElement", "regionAsInput", Role::InputElement),
+            ("outputElement", "regionAsOutput", Role::OutputElement),
+        ];
         for (list, opposite, role) in sides {
             let mut listed: Vec<_> = self.elements(region, list).into_iter().flatten().collect();
             listed.extend(all.iter().filter(|&&node| self.element(node, opposite) == Some(region)));
@@ -189,7 +202,12 @@ impl<'a> Reader<'a> {
             if let Some(edge) = self.element(element, "decisionInputFlow") {
                 let pins = &mut draft.activity.nodes[index].pins;
                 inputs.insert(edge, End::pin(index, pins.len()));
-                pins.push(Pin { name: String::new(), role: Role::Argument, slot: Slot::untyped(Bounds::ONE), value: None });
+                pins.push(Pin {
+                    name: String::new(),
+                    role: Role::Argument,
+                    slot: Slot::untyped(Bounds::ONE),
+                    value: None,
+                });
             }
         }
         inputs
@@ -215,7 +233,12 @@ impl<'a> Reader<'a> {
             Guard::Value(Value::String(text)) if !from_decision && matches!(text.trim(), "" | "true") => Guard::None,
             guard => guard,
         };
-        draft.activity.edges.push(Edge { id: self.locate(edge), source, target: decision_input.unwrap_or(target), guard });
+        draft.activity.edges.push(Edge {
+            id: self.locate(edge),
+            source,
+            target: decision_input.unwrap_or(target),
+            guard,
+        });
     }
 }
 
@@ -232,9 +255,13 @@ fn settle_by_edges(draft: &mut Draft) {
         edges.iter().filter(|edge| edge.guard != Guard::None).map(|edge| edge.source.node).collect();
     for (index, (node, (incoming, outgoing))) in nodes.iter_mut().zip(degrees).enumerate() {
         match node.kind {
-            Kind::Input(parameter) if incoming > 0 || !parameters[parameter].is_input() => node.kind = Kind::Output(parameter),
+            Kind::Input(parameter) if incoming > 0 || !parameters[parameter].is_input() => {
+                node.kind = Kind::Output(parameter)
+            }
             Kind::Fork if incoming > 1 => node.kind = Kind::Join,
-            Kind::Decision { .. } if outgoing == 1 && node.pins.is_empty() && !guarded.contains(&index) => node.kind = Kind::Merge,
+            Kind::Decision { .. } if outgoing == 1 && node.pins.is_empty() && !guarded.contains(&index) => {
+                node.kind = Kind::Merge
+            }
             _ => {}
         }
     }

@@ -76,7 +76,9 @@ impl<'a> Reader<'a> {
                 "Enumeration" => ClassifierKind::Enumeration,
                 "Association" | "AssociationClass" => ClassifierKind::Association,
                 "DataType" | "PrimitiveType" => match primitive(element.name()) {
-                    Some(primitive) if element.child("ownedAttribute").is_none() => ClassifierKind::Primitive(primitive),
+                    Some(primitive) if element.child("ownedAttribute").is_none() => {
+                        ClassifierKind::Primitive(primitive)
+                    }
                     _ => ClassifierKind::DataType,
                 },
                 _ => {
@@ -118,7 +120,8 @@ impl<'a> Reader<'a> {
                     Some((self.target(slot, "definingFeature")?, values))
                 };
                 let slots = element.children_named("slot").filter_map(slot).collect();
-                let (id, instance) = (self.id(element), Instance { name: element.name().to_owned(), classifier, slots });
+                let (id, instance) =
+                    (self.id(element), Instance { name: element.name().to_owned(), classifier, slots });
                 self.document.elements.instances.insert(id, Arc::new(instance));
             }
             _ => {}
@@ -168,9 +171,8 @@ impl<'a> Reader<'a> {
 
     fn read_operation(&mut self, element: Element<'a>, owner: &Id) -> Id {
         let id = self.locate(element);
-        let specifies = |behavior: &Element| {
-            behavior.references("specification").iter().any(|each| Some(each.id) == element.id())
-        };
+        let specifies =
+            |behavior: &Element| behavior.references("specification").iter().any(|each| Some(each.id) == element.id());
         let beside = || element.parent()?.children_named("ownedBehavior").find(specifies);
         let operation = Operation {
             id: id.clone(),

@@ -35,10 +35,11 @@ fn declared_encoding(bytes: &[u8]) -> Result<&'static Encoding, String> {
 fn unpack(bytes: &[u8]) -> Result<String, Box<dyn std::error::Error>> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     let entries = ["com.nomagic.magicdraw.uml_model.model", "com.nomagic.magicdraw.uml_model.shared_model"];
-    let mut names: Vec<String> = entries.iter().filter(|name| archive.index_for_name(name).is_some()).map(|name| name.to_string()).collect();
+    let mut names: Vec<String> =
+        entries.iter().filter(|name| archive.index_for_name(name).is_some()).map(|name| name.to_string()).collect();
     if names.is_empty() {
-        let is_model = |name: &&str| [".mdxml", ".xml", ".xmi"].iter().any(|ending| name.ends_with(ending));
-        names.extend(archive.file_names().find(is_model).map(str::to_owned));
+        let is_model = |name: &String| [".mdxml", ".xml", ".xmi"].iter().any(|ending| name.ends_with(ending));
+        names.extend(archive.file_names().flatten().map(String::from).find(is_model));
     }
     let mut texts = Vec::new();
     for name in &names {

@@ -48,7 +48,8 @@ fn is_node(element: Element, metaclass: &str) -> bool {
     let metaclass = if metaclass.is_empty() { "" } else { node_metaclass(element) };
     let by_kind = metaclass.ends_with("Action") || metaclass.ends_with("Node") || metaclass == "ExpansionRegion";
     // `Node` alone is a piece of hardware, and a message's signature may be an action.
-    (by_tag && element.0.attributes().next().is_some()) || (by_kind && metaclass != "Node" && element.tag() != "signature")
+    (by_tag && element.0.attributes().next().is_some())
+        || (by_kind && metaclass != "Node" && element.tag() != "signature")
 }
 
 fn enclosing_activity<'a>(element: Element<'a>) -> Option<Element<'a>> {
@@ -63,10 +64,13 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn gather(&self) -> Vec<Members<'a>> {
-        let of_kind = |kinds: &'static [&str]| self.all.iter().filter(|(_, kind)| kinds.contains(kind)).map(|each| each.0);
-        let edges: Vec<_> =
-            of_kind(&["ControlFlow", "ObjectFlow"]).map(|edge| (edge, ["source", "target"].map(|end| self.node_at(edge, end)))).collect();
-        let mut nodes: Vec<_> = self.all.iter().filter(|&&(each, kind)| is_node(each, kind)).map(|each| each.0).collect();
+        let of_kind =
+            |kinds: &'static [&str]| self.all.iter().filter(|(_, kind)| kinds.contains(kind)).map(|each| each.0);
+        let edges: Vec<_> = of_kind(&["ControlFlow", "ObjectFlow"])
+            .map(|edge| (edge, ["source", "target"].map(|end| self.node_at(edge, end))))
+            .collect();
+        let mut nodes: Vec<_> =
+            self.all.iter().filter(|&&(each, kind)| is_node(each, kind)).map(|each| each.0).collect();
         let mut homes: HashMap<_, _> = nodes.iter().map(|&node| (node, enclosing_activity(node))).collect();
         let mut neighbours: HashMap<Element, Vec<Element>> = HashMap::new();
         for (_, ends) in &edges {
@@ -94,7 +98,9 @@ impl<'a> Reader<'a> {
                     let package = node.ancestors().find(|each| !is_node(*each, each.metaclass()))?;
                     Some(activity_beside(node, vacant.get(&package).map_or(&[], Vec::as_slice)).unwrap_or(package))
                 });
-                connected.into_iter().for_each(|each| _ = homes.entry(each).or_default().get_or_insert(home.unwrap_or(node)));
+                connected
+                    .into_iter()
+                    .for_each(|each| _ = homes.entry(each).or_default().get_or_insert(home.unwrap_or(node)));
             }
         }
 
@@ -112,7 +118,8 @@ impl<'a> Reader<'a> {
                 members.edges.push(edge);
             }
         }
-        let mut gathered: Vec<_> = gathered.into_values().filter(|each| library_function(each.home).is_none()).collect();
+        let mut gathered: Vec<_> =
+            gathered.into_values().filter(|each| library_function(each.home).is_none()).collect();
         gathered.sort_by_key(|members| members.home.0.range().start);
         gathered
     }

@@ -47,7 +47,9 @@ impl<'a> Reader<'a> {
                 Kind::Input(index.ok_or("it names no parameter of this activity")?)
             }
             metaclass @ ("CentralBufferNode" | "DataStoreNode" | "ObjectNode" | "InstanceSpecification") => {
-                if node.text("ordering").is_some_and(|order| order == "LIFO") || !node.references("selection").is_empty() {
+                if node.text("ordering").is_some_and(|order| order == "LIFO")
+                    || !node.references("selection").is_empty()
+                {
                     return Err("its tokens leave in another order than they came".into());
                 }
                 if metaclass == "DataStoreNode" { Kind::Store } else { Kind::Buffer }
@@ -58,7 +60,9 @@ impl<'a> Reader<'a> {
             "Activity" => opaque(),
             "CallBehaviorAction" => self.target(node, "behavior").map_or_else(opaque, Kind::Call),
             "CallOperationAction" => self.target(node, "operation").map_or_else(opaque, Kind::CallOperation),
-            "ValueSpecificationAction" => node.child("value").map_or_else(opaque, |value| Kind::Value(self.value(value))),
+            "ValueSpecificationAction" => {
+                node.child("value").map_or_else(opaque, |value| Kind::Value(self.value(value)))
+            }
             "SendSignalAction" => self.target(node, "signal").map_or_else(opaque, Kind::Send),
             "AcceptEventAction" | "AcceptCallAction" => self.accept(node)?.unwrap_or_else(opaque),
             "ReplyAction" => {
@@ -67,7 +71,9 @@ impl<'a> Reader<'a> {
                 Kind::Reply(self.required(event, "operation")?)
             }
             "CreateObjectAction" => Kind::Create(self.required(node, "classifier")?),
-            "DestroyObjectAction" => Kind::Destroy { links: node.is("isDestroyLinks"), owned: node.is("isDestroyOwnedObjects") },
+            "DestroyObjectAction" => {
+                Kind::Destroy { links: node.is("isDestroyLinks"), owned: node.is("isDestroyOwnedObjects") }
+            }
             "ReadSelfAction" => Kind::ReadSelf,
             "ReadExtentAction" => Kind::ReadExtent(self.required(node, "classifier")?),
             "ReadIsClassifiedObjectAction" => {
@@ -76,8 +82,12 @@ impl<'a> Reader<'a> {
             "TestIdentityAction" => Kind::TestIdentity,
             "UnmarshallAction" => Kind::Unmarshall(self.required(node, "unmarshallType")?),
             "ReadStructuralFeatureAction" => self.feature(node, Access::Read)?,
-            "AddStructuralFeatureValueAction" => self.feature(node, Access::Add { replace: node.is("isReplaceAll") })?,
-            "RemoveStructuralFeatureValueAction" => self.feature(node, Access::Remove { duplicates: node.is("isRemoveDuplicates") })?,
+            "AddStructuralFeatureValueAction" => {
+                self.feature(node, Access::Add { replace: node.is("isReplaceAll") })?
+            }
+            "RemoveStructuralFeatureValueAction" => {
+                self.feature(node, Access::Remove { duplicates: node.is("isRemoveDuplicates") })?
+            }
             "ClearStructuralFeatureAction" => self.feature(node, Access::Clear)?,
             "ReadLinkAction" => self.link(draft, node, LinkAccess::Read)?,
             "CreateLinkAction" => self.link(draft, node, LinkAccess::Create)?,
@@ -117,17 +127,20 @@ impl<'a> Reader<'a> {
         };
         let event = self.element(trigger, "event").ok_or("its event is not in this file")?;
         match event.metaclass() {
-            "SignalEvent" | "ReceiveSignalEvent" => {
-                Ok(self.target(event, "signal").map(|signal| Kind::Accept { signal, unmarshall: node.is("isUnmarshall") }))
+            "SignalEvent" | "ReceiveSignalEvent" => Ok(self
+                .target(event, "signal")
+                .map(|signal| Kind::Accept { signal, unmarshall: node.is("isUnmarshall") })),
+            "CallEvent" if node.metaclass() == "AcceptCallAction" => {
+                Ok(Some(Kind::AcceptCall(self.required(event, "operation")?)))
             }
-            "CallEvent" if node.metaclass() == "AcceptCallAction" => Ok(Some(Kind::AcceptCall(self.required(event, "operation")?))),
             other => Err(format!("no rule translates an accept of a {other}")),
         }
     }
 
     fn link(&mut self, draft: &Draft<'a>, node: Element<'a>, access: LinkAccess) -> Result<Kind, Refused> {
         let end = |data: Element<'a>| {
-            let mut pin = |property| self.end(draft, data, property).filter(|end| end.node == draft.ends[&node].node)?.pin;
+            let mut pin =
+                |property| self.end(draft, data, property).filter(|end| end.node == draft.ends[&node].node)?.pin;
             let (value, position) = (pin("value"), pin("insertAt").or(pin("destroyAt")));
             let all = data.is("isReplaceAll") || data.is("isDestroyDuplicates");
             Ok::<_, Refused>(LinkEnd { end: self.required(data, "end")?, value, position, all })
@@ -153,7 +166,8 @@ impl<'a> Reader<'a> {
 
     fn conditional(&mut self, draft: &Draft<'a>, node: Element<'a>) -> Result<Kind, Refused> {
         let elements: Vec<_> = node.children_named("clause").collect();
-        let mut clauses = elements.iter().map(|&each| self.clause(draft, each, "body")).collect::<Result<Vec<_>, _>>()?;
+        let mut clauses =
+            elements.iter().map(|&each| self.clause(draft, each, "body")).collect::<Result<Vec<_>, _>>()?;
         for (index, &element) in elements.iter().enumerate() {
             let mut listed = |property| {
                 let found = self.elements(element, property).into_iter();
