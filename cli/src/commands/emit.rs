@@ -131,8 +131,8 @@ fn emit(round: &Round<'_>, arguments: &Arguments) -> Result<Report> {
     let mut selected = activities(db, &files, arguments.rules.get());
     let is_whole = round.project.unreadable.is_empty()
         && found.iter().all(|each| each.code != pipeline_diagnostics::codes::MALFORMED_XMI);
-    for wanted in
-        arguments.activity.iter().filter(|wanted| is_whole && selected.iter().all(|each| each.name != *wanted))
+    if let Some(wanted) =
+        arguments.activity.iter().find(|wanted| is_whole && selected.iter().all(|each| each.name != *wanted))
     {
         let hint = nearest_spelling(wanted, selected.iter().map(|each| each.name))
             .map(|near| format!(": did you mean `{near}`?"));
