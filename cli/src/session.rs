@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -20,6 +20,9 @@ use crate::watch::watch;
 
 /// Enough for the deepest tree that the limits allow. Only the part that is used takes memory.
 pub(crate) const STACK_SIZE: usize = 256 << 20;
+
+/// More only take long to start.
+const MAX_THREADS: usize = 256;
 
 pub(crate) struct Job<'a> {
     pub(crate) common: &'a Common,
@@ -74,7 +77,7 @@ impl<'a> Job<'a> {
             "this command has no format `{}`",
             format.to_possible_value().unwrap_or_else(|| "".into()).get_name()
         );
-        let threads = self.common.jobs.map_or(0, NonZeroUsize::get);
+        let threads = self.common.jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS));
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build_global()?;
         let mut db = Database::new(self.common.stats);
         let mut loader = Loader::new(self.paths, self.common.library.as_deref(), self.out);

@@ -38,7 +38,7 @@ impl Config {
             for word in config.levels.keys() {
                 ensure!(
                     is_adjustable(code_named(word)?),
-                    "the level of `{word}` cannot be changed: the file was not checked"
+                    "the level of `{word}` cannot be changed: it means that something was not checked"
                 );
             }
             Ok(config)
@@ -61,5 +61,5 @@ impl Config {
 }
 
 fn is_adjustable(code: Code) -> bool {
-    code != codes::UNREADABLE_FILE && code != codes::INTERNAL_ERROR
+    ![codes::UNREADABLE_FILE, codes::SYNTAX_ERROR, codes::LIMIT_EXCEEDED, codes::INTERNAL_ERROR].contains(&code)
 }

@@ -52,12 +52,9 @@ fn fixed(model: &str) -> String {
     assert_eq!(findings(&report).len(), 1, "{model}: {report}");
     let fix = &report["diagnostics"][0]["fix"];
     let column = |key: &str| fix[key].as_u64().unwrap_or_else(|| panic!("no fix for {model}: {report}")) as usize - 1;
-    format!(
-        "{}{}{}",
-        &model[..column("column")],
-        fix["replacement"].as_str().unwrap_or_default(),
-        &model[column("end_column")..]
-    )
+    let (before, after): (String, String) =
+        (model.chars().take(column("column")).collect(), model.chars().skip(column("end_column")).collect());
+    format!("{before}{}{after}", fix["replacement"].as_str().unwrap_or_default())
 }
 
 #[test]
@@ -76,6 +73,22 @@ fn applying_a_fix_mends_the_model() {
         "constraint c { 1 > 0; }",
         "state s { entry { } }",
         "state s { choice c; }",
+        "private import ISQ::*; attribute m : Mass;",
+        "attribute p : Pressure;",
+        "attribute n : int;",
+        "attribute b = True;",
+        "attribute a = “hello”;",
+        "attribute a; constraint c { a = 1 }",
+        "block Wheel; part w : Wheel;",
+        "part Def Car; part a : Car;",
+        "attribute x : ScalarValues:Real;",
+        "action a { if true then { action b; } else { action c; } }",
+        "# a note",
+        "attribute a = 1 <> 2;",
+        "attribute a = 1 ≤ 2;",
+        "part def A; part def B extends A;",
+        "item def P; action a { send P(); }",
+        "private import SI::*; attribute w = 10 kg;",
     ] {
         let mended = fixed(model);
         let (status, report) = Folder::with(&[("a.sysml", &mended)]).json(&["check"]);
@@ -83,6 +96,24 @@ fn applying_a_fix_mends_the_model() {
         assert_eq!((status, errors.count()), (0, 0), "{mended}");
         assert_ne!(mended, model);
     }
+}
+
+#[test]
+fn a_unit_is_not_offered_as_a_type_or_a_package() {
+    for model in ["part b : B;", "private import A::*;"] {
+        let (_, report) = Folder::with(&[("a.sysml", model)]).json(&["check"]);
+        assert_eq!((findings(&report).len(), report["diagnostics"][0].get("fix")), (1, None), "{report}");
+    }
+}
+
+#[test]
+fn a_package_that_is_split_over_files_is_explained() {
+    let files = [
+        ("a.sysml", "package P { part def X; }"),
+        ("b.sysml", "package P { part def Y; }"),
+        ("c.sysml", "part y : P::Y;"),
+    ];
+    Folder::with(&files).snapshot("check_split_package", &["check"]);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! "Did you mean": only near misses are worth offering.
 
 /// The candidate that `written` most likely misspells: a difference in case first, then the least edit distance
-/// within a third of the name's length. Ties go to the first in alphabetical order, so the answer is stable.
+/// within a third of the name's length, and at most three. Ties go to the first in alphabetical order, so the answer is stable.
 pub fn nearest_spelling<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let length = written.chars().count();
-    let allowed = if length < 3 { 0 } else { (length / 3).min(4) };
+    let allowed = (length / 3).min(if length < 18 { 2 } else { 3 });
     let distance = |candidate: &str| {
         if candidate.eq_ignore_ascii_case(written) {
             return Some(0);

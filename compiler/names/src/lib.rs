@@ -6,11 +6,13 @@
 //! it, because the standard library is linked when the program is built.
 
 mod links;
+mod literals;
 mod resolver;
 mod summary;
 mod term;
 
 pub use links::{Edge, EdgeKind, ElementId, Links, Part};
+pub use literals::{Bounds, PowerFactor, small_integer};
 pub use resolver::{Access, Closure, Origin, Problem, Resolution, Resolver, World, link};
 pub use summary::{Declaration, Summary, summarise};
 pub use term::Term;

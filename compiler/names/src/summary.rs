@@ -8,8 +8,8 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use pipeline_syntax::{Element, Flags, Kind, Name, NodeId, Relation, RelationKind, Role, Slot, Tree, Visibility};
 use serde::{Deserialize, Serialize};
 
-use crate::Term;
 use crate::links::inherits;
+use crate::{Bounds, PowerFactor, Term};
 
 /// A stored summary comes with its links, so it leaves out the references that they resolve.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Summary {
     members: Vec<NodeId>,
     /// Named members that belong to a namespace other than their owner.
     hoisted: Vec<(NodeId, NodeId)>,
+    /// The multiplicities that are written with literals.
+    bounds: Vec<(NodeId, Bounds)>,
+    power_factors: Vec<(NodeId, PowerFactor)>,
     /// Metadata with an `about`.
     remote_metadata: Vec<NodeId>,
     #[serde(skip)]
@@ -35,7 +38,8 @@ impl PartialEq for Summary {
     fn eq(&self, other: &Self) -> bool {
         (&self.declarations, &self.members, &self.hoisted, &self.relations, &self.terms)
             == (&other.declarations, &other.members, &other.hoisted, &other.relations, &other.terms)
-            && self.skipped_names == other.skipped_names
+            && (&self.bounds, &self.power_factors, &self.skipped_names)
+                == (&other.bounds, &other.power_factors, &other.skipped_names)
     }
 }
 
@@ -50,6 +54,7 @@ pub struct Declaration {
     pub short_name: Option<Name>,
     /// The name is not declared, but is that of the feature which this one redefines or refers to.
     pub has_borrowed_name: bool,
+    pub has_result_expression: bool,
     pub(crate) has_imports: bool,
     /// It stops counting at 255.
     pub(crate) public_imports: u8,
@@ -119,6 +124,15 @@ impl Summary {
         !self.index.get_or_init(|| self.build_index()).next.is_empty()
     }
 
+    pub fn bounds(&self, node: NodeId) -> Option<Bounds> {
+        find(&self.bounds, node)
+    }
+
+    /// What a member of a unit's definition adds to its dimension.
+    pub fn power_factor(&self, node: NodeId) -> Option<PowerFactor> {
+        find(&self.power_factors, node)
+    }
+
     /// The names that this file offers to all others.
     pub fn root_names(&self) -> impl Iterator<Item = Name> {
         let members = self.members(NodeId::ROOT).iter().map(|&member| self.declaration(member));
@@ -170,6 +184,10 @@ impl Summary {
     }
 }
 
+fn find<T: Copy>(table: &[(NodeId, T)], node: NodeId) -> Option<T> {
+    table.binary_search_by_key(&node, |&(its, _)| its).ok().map(|index| table[index].1)
+}
+
 /// Summarises the tree's declarations, or with `is_local` its local elements.
 pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
     let elements = if is_local { &tree.locals } else { &tree.declarations };
@@ -191,6 +209,7 @@ pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
             name: element.name.map(|identifier| identifier.name).or(borrowed_name),
             short_name: element.short_name.map(|identifier| identifier.name),
             has_borrowed_name: borrowed_name.is_some(),
+            has_result_expression: element.operand(Slot::Result).is_some(),
             has_imports: imports().next().is_some(),
             public_imports: imports().filter(|import| import.visibility == Visibility::Public).take(255).count() as u8,
             position: 0,
@@ -205,6 +224,8 @@ pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
         if element.kind.is(Kind::MetadataFeature) && element.related(RelationKind::About).next().is_some() {
             summary.remote_metadata.push(node);
         }
+        summary.bounds.extend(Bounds::of(element).map(|bounds| (node, bounds)));
+        summary.power_factors.extend(PowerFactor::of(tree, element).map(|factor| (node, factor)));
         // The payload of a trigger is a parameter of its transition too.
         if is_accepted && tree[element.owner].role == Role::Trigger {
             summary.hoisted.push((tree[element.owner].owner, node));

@@ -5,6 +5,7 @@
 //! choice is made on the next tokens and never taken back, so an error is always the one thing that had to come next.
 
 mod actions;
+mod advice;
 mod builder;
 mod connectors;
 mod declarations;

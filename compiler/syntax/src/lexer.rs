@@ -3,11 +3,12 @@
 mod limits;
 mod repair;
 mod scan;
+mod stray;
 mod token;
 
 use foldhash::{HashMap, HashMapExt};
-use logos::{Lexer, Logos};
-use pipeline_diagnostics::{Diagnostic, FileId, Span, TextRange, codes};
+use logos::Logos;
+use pipeline_diagnostics::{Diagnostic, FileId, Span, TextRange};
 
 pub use limits::{MAX_NESTING, MAX_OPERATOR_CHAIN};
 pub(crate) use scan::unescaped;
@@ -53,6 +54,12 @@ pub(crate) fn lex(file: FileId, text: &str, language: Language) -> Lexed {
                 lexed.contents(&lexer);
                 (Token::String, None)
             }
+            Ok(Token::Hash) if lexed.skips_foreign_line(&mut lexer) => continue,
+            Ok(Token::CommentBody) => {
+                lexed.check_comment(&lexer);
+                (Token::CommentBody, None)
+            }
+            Err(()) if lexed.skips_foreign_line(&mut lexer) => continue,
             Ok(Token::Name) | Err(()) => match lexed.stray(&mut lexer) {
                 Some(replacement) => replacement,
                 None => continue,
@@ -88,59 +95,5 @@ impl Lexed {
     pub(crate) fn starts_line(&self, position: usize) -> bool {
         position == 0
             || self.text[self.range(position - 1).end as usize..self.range(position).start as usize].contains('\n')
-    }
-
-    fn contents(&mut self, lexer: &Lexer<'_, Token>) -> String {
-        let (text, unknown_escape) = unescaped(lexer.slice());
-        if let Some(offset) = unknown_escape {
-            let start = lexer.span().start + offset;
-            let span = TextRange::from(start..start + 1).in_file(self.file);
-            let diagnostic = Diagnostic::new(codes::SYNTAX_ERROR, span, "this backslash begins no known escape");
-            self.diagnostics.push(diagnostic.with_fix("write `\\\\` for a backslash", span, "\\\\"));
-        }
-        text
-    }
-
-    /// Reports text that is no token, and gives what the parser should see in its place, if anything.
-    fn stray(&mut self, lexer: &mut Lexer<'_, Token>) -> Option<(Token, Option<Name>)> {
-        let first = lexer.slice().chars().next()?;
-        let mut take_while = |keep: &dyn Fn(char) -> bool| {
-            lexer.bump(lexer.remainder().find(|character| !keep(character)).unwrap_or(lexer.remainder().len()));
-        };
-        if first.is_alphabetic() || first == '_' {
-            take_while(&|character| character.is_alphanumeric() || character == '_');
-        } else if first.is_whitespace() {
-            take_while(&|character| character.is_whitespace() && character != '\n');
-        }
-        let (written, span) = (lexer.slice(), TextRange::from(lexer.span()).in_file(self.file));
-        let error = |message: String| Diagnostic::new(codes::SYNTAX_ERROR, span, message);
-        let invalid = Some((Token::Invalid, None));
-        let (diagnostic, replacement) = match first {
-            '"' => (error("this string has no closing `\"`".into()), invalid),
-            '\'' => (error("this name has no closing `'`".into()), invalid),
-            '/' => (error("this comment has no closing `*/`".into()), invalid),
-            '‘' | '’' | '“' | '”' => {
-                let plain = if matches!(first, '‘' | '’') { "'" } else { "\"" };
-                let help = format!("write the plain `{plain}`");
-                (error(format!("`{first}` is a typographic quote")).with_fix(help, span, plain), invalid)
-            }
-            _ if first.is_alphabetic() || first == '_' => {
-                let diagnostic = error(format!("the name `{written}` has letters outside ASCII, so it needs quotes"))
-                    .with_fix(format!("write `'{written}'`"), span, format!("'{written}'"));
-                (diagnostic, Some((Token::Name, Some(Name::new(written)))))
-            }
-            _ if first.is_whitespace() => {
-                let message = format!("U+{:04X} looks like a space, but is not one", first as u32);
-                (error(message).with_fix("type an ordinary space", span, " "), None)
-            }
-            _ => (error(format!("unexpected character `{}` (U+{:04X})", first.escape_debug(), first as u32)), invalid),
-        };
-        // One paste brings many such characters, and one message for each line says enough.
-        let same_line =
-            |last: &Diagnostic| !self.text[last.span().range.end as usize..span.range.start as usize].contains('\n');
-        if !self.diagnostics.last().is_some_and(same_line) {
-            self.diagnostics.push(diagnostic);
-        }
-        replacement
     }
 }

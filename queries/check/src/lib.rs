@@ -1,5 +1,6 @@
 //! The findings for a SysML or KerML file: its syntax errors, its names that do not resolve, and the rules it breaks.
 
+mod allowances;
 mod finding;
 mod names;
 mod rules;
@@ -61,7 +62,10 @@ fn findings(db: &dyn Db, file: File) -> Vec<Finding> {
     let model = Model::new(db);
     let mut findings: Vec<_> = parse(db, file).diagnostics.iter().cloned().map(Finding::from).collect();
     names::check(&model, file, &mut findings);
-    rules::check(&model, file.id(db), &mut findings);
+    findings.extend(rules::check(model, file.id(db)));
+    if allowances::has_any(file.text(db)) {
+        findings.retain(|finding| !allowances::is_allowed(file.text(db), &finding.diagnostic));
+    }
     findings.sort_by_key(|finding| finding.diagnostic.span());
     findings
 }

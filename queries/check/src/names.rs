@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::{Diagnostic, Span, TextRange, codes};
 use pipeline_model::{ElementId, File, Model, Origin, Problem, Questionable, references};
-use pipeline_syntax::{Joint, Kind, RelationKind, Segment, Visibility};
+use pipeline_syntax::{Flags, Joint, Kind, RelationKind, Role, Segment, Visibility};
 
 use crate::finding::{Finding, described};
 use crate::suggestions::with_suggestion;
@@ -13,10 +13,17 @@ const MAX_SUGGESTIONS: usize = 100;
 pub(crate) fn check(model: &Model<'_>, file: File, findings: &mut Vec<Finding>) {
     for (index, reference) in references(model.db(), file).questionable.iter().enumerate() {
         findings.extend(match (reference.resolution.problem, reference.resolution.rival) {
+            // What was read of a broken head may have been read wrongly.
+            _ if is_in_broken_head(model, reference.element) => None,
             (Some(problem), _) => Some(unresolved(model, reference, problem, index < MAX_SUGGESTIONS)),
             (None, rival) => rival.map(|(segment, rival)| ambiguous(model, reference, segment, rival)),
         });
     }
+}
+
+fn is_in_broken_head(model: &Model<'_>, element: ElementId) -> bool {
+    let is_broken = |element| model.declaration(element).flags.contains(Flags::BROKEN);
+    is_broken(element) || model.declaration(element).role == Role::End && model.owner(element).is_some_and(is_broken)
 }
 
 fn unresolved(model: &Model<'_>, reference: &Questionable, problem: Problem, suggests: bool) -> Finding {

@@ -3,9 +3,19 @@
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{FileId, TextRange, nearest_spelling};
 use pipeline_model::{Access, Db, ElementId, File, Model, Origin, Questionable, Scope, Workspace};
-use pipeline_syntax::{Kind, Language, Name, NodeId, Path, Segment, Visibility, quoted};
+use pipeline_syntax::{Kind, Language, Name, NodeId, Path, RelationKind, Segment, Visibility, quoted};
 
 use crate::finding::Finding;
+
+/// What other languages call the library's scalars and literals.
+const FOREIGN: &[(&[&str], &str)] = &[
+    (&["float", "Float", "double", "Double", "real"], "ScalarValues::Real"),
+    (&["int", "Int", "long", "integer"], "ScalarValues::Integer"),
+    (&["string", "str"], "ScalarValues::String"),
+    (&["bool", "Bool", "boolean"], "ScalarValues::Boolean"),
+    (&["True", "TRUE"], "true"),
+    (&["False", "FALSE"], "false"),
+];
 
 pub(crate) fn with_suggestion(
     model: &Model<'_>,
@@ -16,40 +26,82 @@ pub(crate) fn with_suggestion(
     wanted: Kind,
 ) -> Finding {
     let file = reference.element.file;
-    let near = near_spelling(model, reference, segment, within, wanted);
+    let fits = |element| is_plausible(model, reference, element, wanted);
+    let respell = |mut finding: Finding, written: &str| {
+        finding.diagnostic =
+            finding.diagnostic.with_fix(format!("did you mean `{written}`?"), segment.range.in_file(file), written);
+        finding
+    };
+    let near = near_spelling(model, reference, segment, within, wanted, fits);
     // A slip in a name of one's own is likelier than a missing import from the library.
     let is_slip = near.is_some_and(|(_, element)| !model.is_library(element));
-    let importable = if within.is_none() { importable(model, file, segment.name, wanted) } else { Vec::new() };
-    match (importable.first(), near) {
-        (Some(&element), _) if !(is_slip && model.is_library(element)) => {
-            let (at, import) = import_of(model, reference.element, element);
-            finding.diagnostic = finding.diagnostic.with_fix(
-                format!("add `{}`", import.trim()),
-                TextRange::empty(at).in_file(file),
-                import,
-            );
-            if importable.len() > 1 {
-                let others: Vec<_> =
-                    importable[1..].iter().take(3).map(|&other| format!("`{}`", model.qualified_name(other))).collect();
-                finding.diagnostic =
-                    finding.diagnostic.with_note(format!("the name may also mean {}", others.join(", ")));
-            }
-            finding.pointing_at(element, "declared here, but not imported")
+    let elsewhere = exported(model, file, segment.name, fits);
+    if let Some(within) = within {
+        let is_in_namesake = |&&element: &&ElementId| {
+            model.owner(element).is_some_and(|owner| {
+                owner.file != within.file && model.name_segments(owner) == model.name_segments(within)
+            })
+        };
+        if let Some(&element) = elsewhere.iter().find(is_in_namesake) {
+            finding.diagnostic = finding
+                .diagnostic
+                .with_note("packages of one name in several files are not merged: rename one, or move its members");
+            return finding
+                .pointing_at(within, "sought in this")
+                .pointing_at(element, "declared in another package of that name");
         }
-        (_, Some((name, element))) => {
-            let written = quoted(name.as_str(), Language::of(model.db().file(file).path(model.db())));
-            finding.diagnostic =
-                finding.diagnostic.with_fix(format!("did you mean `{written}`?"), segment.range.in_file(file), written);
-            if model.is_library(element) {
-                finding
-            } else {
-                finding.pointing_at(element, format!("`{name}` is declared here"))
-            }
+    } else if let Some(&element) = elsewhere.first().filter(|&&element| !(is_slip && model.is_library(element))) {
+        let (at, import) = import_of(model, reference.element, element);
+        finding.diagnostic =
+            finding.diagnostic.with_fix(format!("add `{}`", import.trim()), TextRange::empty(at).in_file(file), import);
+        if elsewhere.len() > 1 {
+            let others: Vec<_> =
+                elsewhere[1..].iter().take(3).map(|&other| format!("`{}`", model.qualified_name(other))).collect();
+            finding.diagnostic = finding.diagnostic.with_note(format!("the name may also mean {}", others.join(", ")));
         }
-        (_, None) => match within.filter(|&within| !model.is_library(within)) {
-            Some(within) => finding.pointing_at(within, "sought in this"),
-            None => finding,
-        },
+        return finding.pointing_at(element, "declared here, but not imported");
+    }
+    if let Some((name, element)) = near {
+        let finding = respell(finding, &quoted(name.as_str(), Language::of(model.db().file(file).path(model.db()))));
+        return if model.is_library(element) {
+            finding
+        } else {
+            finding.pointing_at(element, format!("`{name}` is declared here"))
+        };
+    }
+    let foreign =
+        FOREIGN.iter().find(|(words, _)| words.contains(&segment.name.as_str())).map(|&(_, right)| right.to_owned());
+    let quantity = || {
+        exported(model, file, quantity_name(segment.name), fits).first().map(|&element| model.qualified_name(element))
+    };
+    match (within, foreign.or_else(quantity)) {
+        (None, Some(right)) => respell(finding, &right),
+        (None, None) if model.kind(reference.element).is(Kind::Import) => {
+            let note = "only the named paths and the files beside them are searched: name its folder too, or add a `pipeline.toml` above both";
+            finding.diagnostic = finding.diagnostic.with_note(note);
+            finding
+        }
+        (Some(within), _) if !model.is_library(within) => finding.pointing_at(within, "sought in this"),
+        _ => finding,
+    }
+}
+
+/// The library's quantities are named `MassValue`, and not `Mass`.
+fn quantity_name(name: Name) -> Name {
+    Name::new(&format!("{}Value", name.as_str()))
+}
+
+/// Whether the element is likely to be meant: more would resolve, only to break a rule.
+fn is_plausible(model: &Model<'_>, reference: &Questionable, element: ElementId, wanted: Kind) -> bool {
+    let Ok(kind) = model.follow_alias(element).map(|element| model.kind(element)) else { return false };
+    let (user, is_last) =
+        (model.kind(reference.element), reference.resolution.targets.len() + 1 == reference.path.segments.len());
+    match reference.origin {
+        Origin::Relation(_, RelationKind::TypedBy) if is_last && user.is(Kind::Usage) => {
+            kind.is(wanted) && kind.is(Kind::Classifier) && (!kind.is(Kind::Function) || user.is(Kind::Step))
+        }
+        _ if wanted == Kind::Namespace && model.is_library(element) => !kind.is(Kind::Feature),
+        _ => kind.is(wanted),
     }
 }
 
@@ -60,6 +112,7 @@ fn near_spelling(
     segment: &Segment,
     within: Option<ElementId>,
     wanted: Kind,
+    fits: impl Fn(ElementId) -> bool,
 ) -> Option<(Name, ElementId)> {
     let start = match reference.origin {
         Origin::Relation(element, _) => model.owner(element)?,
@@ -76,9 +129,7 @@ fn near_spelling(
         );
     }
 
-    let fits = |&member: &ElementId| {
-        member != reference.element && (model.kind(member).is(wanted) || model.kind(member) == Kind::Membership)
-    };
+    let fits = |&member: &ElementId| member != reference.element && fits(member);
     let names = members
         .into_iter()
         .filter(fits)
@@ -90,19 +141,20 @@ fn near_spelling(
     }
     // The nearest may be private, or filtered out.
     (0..3).find_map(|_| {
-        let nearest = nearest_spelling(segment.name.as_str(), names.iter().copied())?;
+        let quantity = names.iter().copied().find(|name| name.strip_suffix("Value") == Some(segment.name.as_str()));
+        let nearest = quantity.or_else(|| nearest_spelling(segment.name.as_str(), names.iter().copied()))?;
         names.retain(|&name| name != nearest);
         let (name, index) = (Name::new(nearest), reference.resolution.targets.len());
         let mut path: Path = reference.path.clone();
         path.segments[index].name = name;
-        Some((name, *model.resolve(&path, reference.origin).targets.get(index)?))
+        Some((name, model.resolve(&path, reference.origin).targets.get(index).copied().filter(fits)?))
     })
 }
 
 /// The public members of packages that have the name, those of the workspace first.
-fn importable(model: &Model<'_>, from: FileId, name: Name, wanted: Kind) -> Vec<ElementId> {
+fn exported(model: &Model<'_>, from: FileId, name: Name, fits: impl Fn(ElementId) -> bool) -> Vec<ElementId> {
     let named = exports(model, from).flat_map(|exports| exports.members.get(&name)).flatten().copied();
-    named.filter(|&member| model.follow_alias(member).is_ok_and(|element| model.kind(element).is(wanted))).collect()
+    named.filter(|&member| fits(member)).collect()
 }
 
 /// Where to insert an import of `element` for `user`, and its text.

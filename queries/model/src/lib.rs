@@ -16,5 +16,7 @@ pub use database::{Database, Db, Execution};
 pub use files::{File, Format, Scope, Workspace, parse};
 pub use model::Model;
 pub use parallel::{in_dependency_order, in_parallel};
-pub use pipeline_names::{Access, Declaration, Edge, EdgeKind, ElementId, Origin, Problem, Resolution};
+pub use pipeline_names::{
+    Access, Bounds, Declaration, Edge, EdgeKind, ElementId, Origin, Problem, Resolution, small_integer,
+};
 pub use resolving::{Questionable, References, references};

@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::FileId;
 use pipeline_names::{ElementId, Origin, Resolution, Resolver, Term};
-use pipeline_syntax::{Element, Expr, ExprKind, Flags, Kind, Path, Segment, Slot};
+use pipeline_syntax::{Element, Expr, ExprKind, Flags, Kind, Name, NodeId, Path, Segment, Slot};
 
 use crate::{Db, File, parse};
 
@@ -10,6 +10,8 @@ use crate::{Db, File, parse};
 pub struct References {
     /// By the offset at which a name begins.
     targets: Vec<(u32, ElementId)>,
+    /// For each path that began with an imported name: its element, that name, and what it names.
+    pub imported: Vec<(NodeId, Name, ElementId)>,
     pub questionable: Vec<Questionable>,
 }
 
@@ -112,6 +114,9 @@ impl Walk<'_> {
         let resolution = self.resolver.resolve(path, origin);
         let offsets = path.segments.iter().map(|segment| segment.range.start);
         self.references.targets.extend(offsets.zip(resolution.targets.iter().copied()));
+        if let Some(&first) = resolution.targets.first().filter(|_| resolution.is_imported) {
+            self.references.imported.push((element.node, path.first().name, first));
+        }
         let target = resolution.target();
         if target.is_none() || resolution.rival.is_some() {
             self.references.questionable.push(Questionable { element, origin, path: path.clone(), resolution });

@@ -31,6 +31,6 @@ package Airframe {
 
         attribute takeOffWeight : MassValue = battery.weight + NumericalFunctions::sum(rotors.weight);
 
-        exhibit state flight : Mission::Flight;
+        exhibit state flight : Survey::Flight;
     }
 }

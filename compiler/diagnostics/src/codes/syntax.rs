@@ -5,5 +5,6 @@ declare! {
     OUTDATED_SYNTAX = "outdated-syntax", Error;
     MISPLACED_MEMBER = "misplaced-member", Error;
     NONSTANDARD_NOTATION = "nonstandard-notation", Warning;
+    RUNAWAY_COMMENT = "runaway-comment", Warning;
     LIMIT_EXCEEDED = "limit-exceeded", Error;
 }

@@ -27,7 +27,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn gather_imported(&self, namespace: ElementId, access: Access, search: &mut Search) {
         let before = search.found.len();
         self.with_closure(namespace, access, |closure| self.gather_closure(closure, namespace, search));
-        search.is_imported |= search.found.len() > before + 1;
+        search.is_imported |= search.found.len() > before;
     }
 
     fn gather_closure(&self, closure: &Closure, namespace: ElementId, search: &mut Search) {

@@ -44,7 +44,7 @@ pub(super) struct Search {
     pub(super) doubts_generals: bool,
     /// Members, which may be aliases.
     pub(super) found: SmallVec<[ElementId; 2]>,
-    /// Several imports brought in what was found.
+    /// Imports brought in what was found.
     pub(super) is_imported: bool,
     /// A mistake in this file may be why the name is not found.
     pub(super) doubt: Option<FileId>,
@@ -86,6 +86,17 @@ impl Resolver<'_> {
         let mut search = Search::new(name, None);
         self.search(namespace, access, &mut search);
         self.follow_alias(*search.found.first()?).ok()
+    }
+
+    /// The member of that name which a type would inherit, if none of its own had the name.
+    pub fn inherited_member(&self, namespace: ElementId, name: Name) -> Option<ElementId> {
+        let mut search = Search::new(name, None);
+        self.gather_inherited(namespace, Access::Protected, &mut search);
+        self.drop_redefined(&mut search);
+        search
+            .found
+            .into_iter()
+            .find(|&member| self.owner(member) != Some(namespace) && self.redefined_in(namespace, member).is_none())
     }
 
     pub(super) fn search(&self, namespace: ElementId, access: Access, search: &mut Search) {

@@ -25,6 +25,8 @@ pub struct Resolution {
     pub targets: SmallVec<[ElementId; 4]>,
     /// Why the segment after those did not.
     pub problem: Option<Problem>,
+    /// An import brought in the first segment.
+    pub is_imported: bool,
     /// The alias that the last segment names.
     pub alias: Option<ElementId>,
     /// A segment that imports make ambiguous, and the element that it was not bound to.
@@ -85,6 +87,7 @@ impl Resolver<'_> {
             for (index, &member) in search.found.iter().enumerate() {
                 let mut resolution = self.descend(member, segments, start);
                 if resolution.problem.is_none() {
+                    resolution.is_imported = search.is_imported;
                     resolution.rival = resolution
                         .rival
                         .or(self.rival(search, index, wanted_at(segments, 0, start.wanted)).map(|rival| (0, rival)));
@@ -197,7 +200,7 @@ impl Resolver<'_> {
             resolution.alias = (member != namespace).then_some(member);
             let Some(segment) = segments.get(index) else { break };
             let wanted = wanted_at(segments, index, start.wanted);
-            let mut search = Search::new(segment.name, start.excluded.filter(|&excluded| !self.is_feature(excluded)));
+            let mut search = Search::new(segment.name, start.excluded);
             self.search(namespace, start.access, &mut search);
             // In `a.T::b`, `T` is sought as any name is.
             if search.found.is_empty() && segment.joint == Joint::Dot && wanted == Kind::Namespace {
@@ -217,10 +220,6 @@ impl Resolver<'_> {
         resolution
     }
 
-    fn is_feature(&self, element: ElementId) -> bool {
-        self.declaration(element).kind.is(Kind::Feature)
-    }
-
     /// The member and the element that it stands for, if that is of the wanted kind.
     fn admit(&self, member: ElementId, wanted: Kind) -> Result<(ElementId, ElementId), Problem> {
         let follows_on = |cause| Problem::FollowsOn { cause, within: None, wanted };
@@ -235,7 +234,7 @@ impl Resolver<'_> {
 
     /// Another element than the chosen one that imports offer under the same name.
     fn rival(&self, search: &Search, chosen: usize, wanted: Kind) -> Option<ElementId> {
-        if !search.is_imported {
+        if !search.is_imported || search.found.len() < 2 {
             return None;
         }
         let chosen = self.follow_alias(search.found[chosen]).ok()?;

@@ -14,6 +14,8 @@ pub(super) struct Builder {
     pub(super) open: Vec<NodeId>,
     /// How many more `{` than `}` the file has that no error has yet accounted for.
     pub(super) unclosed_braces: isize,
+    /// The last enumeration whose values were found to be set apart by commas.
+    pub(super) comma_list: Option<NodeId>,
 }
 
 impl Builder {
@@ -23,7 +25,13 @@ impl Builder {
         let mut declarations = Vec::with_capacity(lexed.lexemes.len() / 5);
         let range = TextRange::from(0..lexed.text.len());
         declarations.push(blank(Kind::Namespace, Role::Member, NodeId::ROOT, range));
-        Self { lexed, tree: Tree { declarations, ..Tree::default() }, open: vec![NodeId::ROOT], unclosed_braces }
+        Self {
+            lexed,
+            tree: Tree { declarations, ..Tree::default() },
+            open: vec![NodeId::ROOT],
+            unclosed_braces,
+            comma_list: None,
+        }
     }
 
     pub(super) fn finish(mut self) -> Parse {

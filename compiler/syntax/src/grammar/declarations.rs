@@ -4,13 +4,13 @@ use pipeline_diagnostics::{Diagnostic, codes};
 
 use super::builder::Builder;
 use super::expressions::{expression, path};
-use super::recovery::{is_keyword_as_name, keyword_as_name, missing_semicolon};
+use super::recovery::{comma_in_enumeration, is_keyword_as_name, keyword_as_name, missing_brace, missing_semicolon};
 use super::rule::{
     Cursor, Fault, Rule, Table, after, at, child, eat, either, expected, fail, list, next, nothing, position, rule,
     seq, table,
 };
 use crate::lexer::Token;
-use crate::{BinaryOperator, Expr, ExprKind, Flags, Identifier, Kind, Language, Path, RelationKind, Role, Slot};
+use crate::{BinaryOperator, Expr, ExprKind, Flags, Identifier, Joint, Kind, Language, Path, RelationKind, Role, Slot};
 
 pub(super) struct Common {
     expression: Rule<Expr>,
@@ -32,9 +32,9 @@ pub(super) struct Common {
 impl Common {
     /// `members` reads what follows a `{`, up to and including its `}`.
     pub(super) fn new(members: Rule) -> Self {
-        let block = seq![rule(end_head), Token::OpenBrace, members];
+        let block = seq![rule(end_head), Token::OpenBrace, &members];
         let (expression, primary) = expression(block.clone());
-        let body = body(block.clone());
+        let body = body(block.clone(), members);
         let identification = identification();
         let multiplicity = bounds(expression.clone());
         let specializations = specializations(multiplicity.clone());
@@ -96,7 +96,8 @@ pub(super) fn chain(kind: RelationKind) -> Rule {
     rule(move |cursor| path(cursor, true).map(|path| cursor.state().relate(kind, path)))
 }
 
-fn body(block: Rule) -> Rule {
+/// `members` reads on where a `{` is missing.
+fn body(block: Rule, members: Rule) -> Rule {
     rule(move |cursor| {
         let at = position(cursor);
         match next(cursor) {
@@ -105,6 +106,8 @@ fn body(block: Rule) -> Rule {
                 cursor.state().end_head(at);
                 cursor.skip();
             }
+            Token::Comma if comma_in_enumeration(cursor.state(), at) => cursor.skip(),
+            _ if missing_brace(cursor.state(), at) => return cursor.parse(&members),
             _ if missing_semicolon(cursor.state(), at) => {}
             _ => return Err(expected(cursor, "`;` or `{`")),
         }
@@ -113,7 +116,7 @@ fn body(block: Rule) -> Rule {
 }
 
 pub(super) fn semicolon() -> Rule {
-    body(seq![Token::Semicolon])
+    body(seq![Token::Semicolon], nothing())
 }
 
 pub(super) fn identifier(cursor: &mut Cursor<'_>) -> Option<Identifier> {
@@ -194,7 +197,23 @@ fn is_kerml(builder: &Builder, _: usize) -> bool {
 
 /// `P::'~P'` is the name of `~P`.
 fn usage_typing(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
-    let path = path(cursor, true)?;
+    let mut path = path(cursor, true)?;
+    let at = position(cursor);
+    let lexed = &cursor.state().lexed;
+    if lexed.token(at) == Token::Colon && lexed.range(at - 1).end + 1 == lexed.range(at + 1).start {
+        let span = lexed.span(at);
+        cursor.state().report(
+            Diagnostic::new(codes::SYNTAX_ERROR, span, "the names of a qualified name are joined by `::`").with_fix(
+                "write `::`",
+                span,
+                "::",
+            ),
+        );
+        cursor.skip();
+        let mut rest = self::path(cursor, true)?.segments;
+        rest[0].joint = Joint::Scope;
+        path.segments = [path.segments, rest].concat().into();
+    }
     match &*path.segments {
         [.., port, last] if last.name.as_str().strip_prefix('~') == Some(port.name.as_str()) => {
             let segments = path.segments[..path.segments.len() - 1].into();

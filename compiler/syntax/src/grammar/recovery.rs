@@ -1,7 +1,8 @@
 //! What the parser says at a mistake, and where it goes on. The aim is one message for one mistake.
 
-use pipeline_diagnostics::{Diagnostic, TextRange, codes, nearest_spelling};
+use pipeline_diagnostics::{Diagnostic, TextRange, codes};
 
+use super::advice::with_advice;
 use super::builder::Builder;
 use super::rule::{Cursor, Expected, Fault, Rule, position};
 use crate::lexer::{Lexed, Token};
@@ -109,66 +110,36 @@ fn describe(builder: &Builder, fault: Fault, depth: usize) -> Diagnostic {
     let place = reading.map_or(String::new(), |element| format!(" in {}", subject(element)));
     let diagnostic = Diagnostic::new(codes::SYNTAX_ERROR, span, format!("expected {wanted}{place}, found {found}"))
         .with_label(format!("expected {wanted}"));
-    with_advice(diagnostic, lexed, fault, reading.map_or(Kind::Namespace, |element| element.kind))
+    with_advice(diagnostic, lexed, fault, reading.unwrap_or(&builder.tree[NodeId::ROOT]))
 }
 
-/// Adds the next step for the mistakes that people often make.
-fn with_advice(diagnostic: Diagnostic, lexed: &Lexed, fault: Fault, kind: Kind) -> Diagnostic {
-    let (span, written) = (lexed.span(fault.position), lexed.source(fault.position));
-    let previous = fault.position.saturating_sub(1);
-    let write = |diagnostic: Diagnostic, right: &str| diagnostic.with_fix(format!("write `{right}`"), span, right);
-    let outdated = |diagnostic: Diagnostic| Diagnostic { code: codes::OUTDATED_SYNTAX, ..diagnostic };
-    match (lexed.token(previous), lexed.token(fault.position), fault.expected) {
-        (_, Token::CommentBody, _) => {
-            let start = TextRange::empty(span.range.start).in_file(span.file);
-            diagnostic.with_fix(
-                "`/* … */` is a member of the model; a note that may stand anywhere is `//* … */`",
-                start,
-                "/",
-            )
-        }
-        (_, Token::Equal, Expected::Token(Token::ColonEqual)) => write(diagnostic, ":="),
-        (_, Token::Colon, Expected::Token(Token::Else)) => write(diagnostic, "else"),
-        (_, Token::To, Expected::Token(Token::Then)) => write(outdated(diagnostic), "then"),
-        (_, Token::As, Expected::Token(Token::For)) => {
-            outdated(diagnostic).with_help("write `alias New for Existing;`")
-        }
-        (_, Token::As, _) if kind == Kind::Import => outdated(diagnostic).with_help("write `alias New for Existing;`"),
-        (_, Token::Question, _) => outdated(diagnostic).with_help("a conditional value is `if condition ? a else b`"),
-        (_, Token::Colon | Token::ColonGreaterGreater | Token::Subsets, _) if kind.is(Kind::Classifier) => {
-            write(diagnostic, ":>")
-        }
-        (_, Token::Specializes, _) if kind.is(Kind::Feature) => write(diagnostic, "subsets"),
-        (_, Token::Dot, _) if kind == Kind::Import => write(diagnostic, "::"),
-        (Token::Then, Token::OpenBrace, _) => {
-            let then = TextRange::new(lexed.range(previous).start, span.range.start).in_file(span.file);
-            diagnostic.with_fix("a block follows its condition directly: `if condition { … }`", then, "")
-        }
-        (_, Token::OpenParen, _)
-            if kind.is_any(&[Kind::Behavior, Kind::Step]) && lexed.token(previous) == Token::Name =>
-        {
-            outdated(diagnostic).with_help("parameters are members of the body: `{ in x : T; }`")
-        }
-        (_, token, Expected::Words("a name" | "an expression"))
-            if token.is_keyword() && !lexed.starts_line(fault.position) =>
-        {
-            diagnostic.with_help(format!("to use a keyword as a name, quote it: `'{written}'`"))
-        }
-        (_, Token::Name, Expected::Token(token)) => match nearest_spelling(written, token.spelling()) {
-            Some(keyword) => write(diagnostic, keyword),
-            None => diagnostic,
-        },
-        (Token::Name, Token::Name, _) => match lexed.source(previous) {
-            "initial" => diagnostic.with_help(format!("write `entry; then {written};`")),
-            "final" => diagnostic.with_help("end a machine with a transition to `done`"),
-            "defer" => {
-                diagnostic.with_help("accept the signal in the state's `do` action, and send it again on `exit`")
-            }
-            "id" => outdated(diagnostic).with_help(format!("a short name is written `<{written}>`")),
-            _ => diagnostic.with_help("a name with spaces needs quotes, and a type needs `:` before it"),
-        },
-        _ => diagnostic,
+/// Reports a missing `{` if the file lacks one, and what begins at `position` is indented as a body would be.
+pub(super) fn missing_brace(builder: &mut Builder, position: usize) -> bool {
+    let (lexed, element) = (&builder.lexed, &builder.tree[builder.current()]);
+    let is_missing = builder.unclosed_braces < 0
+        && lexed.starts_line(position)
+        && indentation(lexed, lexed.range(position).start) > indentation(lexed, element.range.start);
+    if is_missing {
+        let last = lexed.span(position - 1);
+        let diagnostic = Diagnostic::new(codes::SYNTAX_ERROR, last, format!("missing `{{` after {}", subject(element)));
+        builder.report(diagnostic.with_fix("add `{`", TextRange::empty(last.range.end).in_file(last.file), " {"));
+        builder.end_head(position);
+        builder.unclosed_braces += 1;
     }
+    is_missing
+}
+
+/// Whether the comma at `position` sets apart the values of an enumeration. Only the first is reported.
+pub(super) fn comma_in_enumeration(builder: &mut Builder, position: usize) -> bool {
+    let owner = builder.tree[builder.current()].owner;
+    let is_enumeration = builder.tree[owner].kind == Kind::EnumerationDefinition;
+    if is_enumeration && builder.comma_list.replace(owner) != Some(owner) {
+        let span = builder.lexed.span(position);
+        let diagnostic =
+            Diagnostic::new(codes::SYNTAX_ERROR, span, "each value of an enumeration ends in `;`, the last one too");
+        builder.report(diagnostic.with_fix("write `;`", span, ";"));
+    }
+    is_enumeration
 }
 
 /// Reports a missing `;` if the next member, or the end of the body, plainly begins at `position`.
@@ -180,7 +151,22 @@ pub(super) fn missing_semicolon(builder: &mut Builder, position: usize) -> bool 
         || Token::CLAUSE_KEYWORDS.contains(&token);
     let is_missing =
         matches!(token, Token::CloseBrace | Token::EndOfFile) || starts_member && lexed.starts_line(position);
-    if is_missing {
+    let element = &builder.tree[builder.current()];
+    let is_last_of_constraint =
+        token == Token::CloseBrace && builder.owner().kind.is_any(&[Kind::Predicate, Kind::BooleanExpression]);
+    if is_last_of_constraint
+        && element.flags == Flags::VALUE
+        && element.relations.is_empty()
+        && let Some(name) = element.name.filter(|name| name.range.start == element.range.start)
+    {
+        let sign = lexed.span(lexed.lexemes.partition_point(|lexeme| lexeme.range.start < name.range.end));
+        builder.report(Diagnostic::new(codes::SYNTAX_ERROR, sign, "`=` gives a value, and does not compare").with_fix(
+            "write `==`",
+            sign,
+            "==",
+        ));
+        builder.element().flags |= Flags::BROKEN;
+    } else if is_missing && builder.comma_list != Some(element.owner) {
         let last = lexed.span(position.saturating_sub(1));
         let message = format!("missing `;` after {}", subject(&builder.tree[builder.current()]));
         let end = TextRange::empty(last.range.end).in_file(last.file);

@@ -97,6 +97,18 @@ fn conditional(transition: Rule, branches: Rule, common: &Common) -> Rule {
     let condition = seq![Kind::IfActionUsage, common.operand(Slot::Condition)];
     rule(move |cursor| {
         cursor.parse(&condition)?;
+        let at = position(cursor);
+        let lexed = &cursor.state().lexed;
+        if (lexed.token(at), lexed.token(at + 1)) == (Token::Then, Token::OpenBrace) {
+            let (span, then) = (lexed.span(at), TextRange::new(lexed.range(at).start, lexed.range(at + 1).start));
+            let diagnostic = Diagnostic::new(
+                codes::SYNTAX_ERROR,
+                span,
+                "the block of an `if` follows its condition, without `then`",
+            );
+            cursor.state().report(diagnostic.with_fix("remove `then`", then.in_file(span.file), ""));
+            cursor.skip();
+        }
         if !matches!(next(cursor), Token::Then | Token::Do) {
             return cursor.parse(&branches);
         }

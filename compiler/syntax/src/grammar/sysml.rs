@@ -128,6 +128,7 @@ fn definitions_and_usages(common: &Common, actions: &Actions) -> Table {
         .iter()
         .fold(table(), |table, &(token, definition, usage)| table.after(token, pair(definition, usage, &common.usage)))
         .at(&[Token::Def], seq![either(is_individual, Kind::OccurrenceDefinition, extended), Token::Def, &definition])
+        .after(Token::Block, seq![Kind::PartDefinition, &definition])
         .after(Token::Use, seq![Token::Case, pair(Kind::UseCaseDefinition, Kind::UseCaseUsage, &common.usage)])
         .after(Token::Action, pair(Kind::ActionDefinition, Kind::ActionUsage, &actions.usage))
         .after(Token::State, either_kind(Kind::StateDefinition, &seq![&head, state_body], Kind::StateUsage, &state))

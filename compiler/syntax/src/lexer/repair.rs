@@ -25,6 +25,7 @@ pub(super) fn repair(lexed: &mut Lexed) {
             Token::Name => word(lexed, position),
             Token::AmpersandAmpersand => Some(foreign_operator(lexed, position, Token::And)),
             Token::BarBar => Some(foreign_operator(lexed, position, Token::Or)),
+            Token::LessGreater => Some(foreign_operator(lexed, position, Token::BangEqual)),
             Token::Bang => Some(foreign_operator(lexed, position, Token::Not)),
             _ => None,
         };
@@ -57,6 +58,16 @@ fn word(lexed: &mut Lexed, position: usize) -> Option<Token> {
     if written == "new" && next.starts_path() {
         return Some(Token::New);
     }
+    let span = lexed.span(position);
+    if written.eq_ignore_ascii_case("def")
+        && previous.is_keyword()
+        && !written.starts_with('\'')
+        && lexed.language == Language::SysML
+    {
+        let diagnostic = Diagnostic::new(codes::SYNTAX_ERROR, span, format!("`{written}` is not a keyword"));
+        lexed.diagnostics.push(diagnostic.with_fix("write `def`", span, "def"));
+        return Some(Token::Def);
+    }
     if !precedes_keyword(previous) || lexed.starts_line(position + 1) || written.starts_with('\'') {
         return None;
     }
@@ -66,10 +77,14 @@ fn word(lexed: &mut Lexed, position: usize) -> Option<Token> {
             ("junction", _) => return Some(Token::Junction),
             ("history", _) | ("shallow", "history") => return Some(Token::History),
             ("deep", "history") => return Some(Token::DeepHistory),
+            ("block" | "partdef", _) => {
+                let diagnostic = Diagnostic::new(codes::OUTDATED_SYNTAX, span, format!("`{written}` is not a keyword"));
+                lexed.diagnostics.push(diagnostic.with_fix("write `part def`", span, "part def"));
+                return Some(Token::Block);
+            }
             _ => {}
         }
     }
-    let span = lexed.span(position);
     let outdated = OUTDATED.iter().find(|&&(word, language, _)| word == written && language == lexed.language);
     let (meant, diagnostic) = if let Some(&(.., meant)) = outdated {
         (meant, Diagnostic::new(codes::OUTDATED_SYNTAX, span, format!("`{written}` is no longer a keyword")))

@@ -30,7 +30,7 @@ macro_rules! tokens {
             $(#[token($spelling)] $symbol,)*
             $($($keyword,)*)*
             // Words that are keywords only where `repair` finds them in place.
-            New, Choice, Junction, History, DeepHistory,
+            New, Block, Choice, Junction, History, DeepHistory,
             /// Text that the lexer has already reported.
             Invalid,
             EndOfFile,
@@ -68,6 +68,7 @@ tokens! {
         Equal "=" EqualEqual "==" EqualEqualEqual "===" BangEqual "!=" BangEqualEqual "!=="
         Less "<" LessEqual "<=" Greater ">" GreaterEqual ">=" Plus "+" Minus "-" Star "*" StarStar "**"
         Slash "/" Percent "%" Caret "^" Ampersand "&" Bar "|" AmpersandAmpersand "&&" BarBar "||" Bang "!"
+        LessGreater "<>"
     }
     _ => {
         About "about" Abstract "abstract" Alias "alias" All "all" And "and" As "as" Binding "binding" By "by"

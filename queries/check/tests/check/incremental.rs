@@ -85,12 +85,12 @@ fn a_package_may_pass_on_all_the_others_that_import_it() {
     let mut sources: Vec<_> = (0..100).map(|n| (format!("{n}.sysml"), package(n))).collect();
     sources.extend([
         ("hub.sysml".into(), hub),
-        ("user.sysml".into(), "private import Hub::*; part p : A7 :> x9, Hub::x1, x100;".into()),
+        ("user.sysml".into(), "private import Hub::*; part p : A7; dependency x9, Hub::x1 to x100;".into()),
     ]);
     let (mut db, files) =
         workspace(&sources.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect::<Vec<_>>());
     let messages = |db: &_| check(db, &files).into_iter().map(|diagnostic| diagnostic.message).collect::<Vec<_>>();
-    assert_eq!(messages(&db), ["no feature named `x100` at the top level"]);
+    assert_eq!(messages(&db), ["no element named `x100` at the top level"]);
     db.set_text(files[3], package(3).replace("part x3;", "part x100;"));
     assert_eq!(messages(&db), [""; 0]);
 }

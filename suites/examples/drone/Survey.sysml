@@ -1,4 +1,4 @@
-package Mission {
+package Survey {
     doc /* What the drone does, and what it must keep to. */
 
     private import Airframe::Drone;

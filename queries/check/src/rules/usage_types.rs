@@ -1,0 +1,160 @@
+//! The kind of definition that each kind of usage may have, and the kind of usage that it may refer to.
+
+use pipeline_diagnostics::codes;
+use pipeline_model::{Edge, ElementId};
+use pipeline_syntax::{Element, Flags, Kind, RelationKind};
+
+use super::Context;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Count {
+    Any,
+    One,
+}
+
+/// The first row that fits a usage gives the kind of its types, their number, and the words for them.
+const TYPES: &[(Kind, Kind, Count, &str)] = &[
+    (Kind::EnumerationUsage, Kind::EnumerationDefinition, Count::One, "enumeration definition"),
+    (Kind::AttributeUsage, Kind::DataType, Count::Any, "attribute definition"),
+    (Kind::PortUsage, Kind::PortDefinition, Count::Any, "port definition"),
+    (Kind::InterfaceUsage, Kind::InterfaceDefinition, Count::Any, "interface definition"),
+    (Kind::AllocationUsage, Kind::AllocationDefinition, Count::Any, "allocation definition"),
+    (Kind::ConnectionUsage, Kind::Association, Count::Any, "connection definition"),
+    (Kind::FlowUsage, Kind::Interaction, Count::Any, "flow definition"),
+    (Kind::ViewUsage, Kind::ViewDefinition, Count::One, "view definition"),
+    (Kind::RenderingUsage, Kind::RenderingDefinition, Count::One, "rendering definition"),
+    (Kind::ViewpointUsage, Kind::ViewpointDefinition, Count::One, "viewpoint definition"),
+    (Kind::RequirementUsage, Kind::RequirementDefinition, Count::One, "requirement definition"),
+    (Kind::ConstraintUsage, Kind::Predicate, Count::One, "constraint definition"),
+    (Kind::AnalysisCaseUsage, Kind::AnalysisCaseDefinition, Count::One, "analysis case definition"),
+    (Kind::VerificationCaseUsage, Kind::VerificationCaseDefinition, Count::One, "verification case definition"),
+    (Kind::UseCaseUsage, Kind::UseCaseDefinition, Count::One, "use case definition"),
+    (Kind::CaseUsage, Kind::CaseDefinition, Count::One, "case definition"),
+    (Kind::CalculationUsage, Kind::Function, Count::One, "calculation definition"),
+    (Kind::StateUsage, Kind::Behavior, Count::Any, "state definition"),
+    (Kind::ActionUsage, Kind::Behavior, Count::Any, "action definition"),
+    (Kind::OccurrenceUsage, Kind::Class, Count::Any, "part, item or other occurrence definition"),
+    (Kind::Usage, Kind::Classifier, Count::Any, "definition"),
+];
+
+/// The first row that fits a usage gives the kind of usage that it may refer to.
+const REFERENCES: &[(Kind, Kind)] = &[
+    (Kind::ExhibitStateUsage, Kind::StateUsage),
+    (Kind::IncludeUseCaseUsage, Kind::UseCaseUsage),
+    (Kind::PerformActionUsage, Kind::ActionUsage),
+    (Kind::EventOccurrenceUsage, Kind::OccurrenceUsage),
+    (Kind::SatisfyRequirementUsage, Kind::RequirementUsage),
+    (Kind::AssertConstraintUsage, Kind::ConstraintUsage),
+];
+
+pub(super) fn check(ctx: &Context<'_>, usage: ElementId, element: &Element) {
+    if (!element.relations.is_empty() || element.flags.intersects(Flags::INDIVIDUAL | Flags::VALUE))
+        && refers_rightly(ctx, element)
+    {
+        check_types(ctx, usage, element);
+    }
+}
+
+fn refers_rightly(ctx: &Context<'_>, element: &Element) -> bool {
+    let Some(&(_, wanted)) = REFERENCES.iter().find(|(kind, _)| element.kind.is(*kind)) else { return true };
+    let Some((path, found)) =
+        ctx.resolved(element, RelationKind::References).find(|&(_, found)| !ctx.kind(found).is(wanted))
+    else {
+        return true;
+    };
+    let message = format!(
+        "`{}` is {}, but {} is needed here",
+        path.last().name,
+        ctx.kind(found).indefinite(),
+        wanted.indefinite()
+    );
+    ctx.report_with(ctx.at(codes::WRONG_KIND, path.range(), message), found, "declared here");
+    false
+}
+
+fn check_types(ctx: &Context<'_>, usage: ElementId, element: &Element) {
+    let Some(&(_, wanted, count, words)) = TYPES.iter().find(|(kind, ..)| element.kind.is(*kind)) else { return };
+    // Nearly every usage has one type of the right kind, which needs no walk through the library.
+    let is_own =
+        |edge: &Edge| edge.is_general() && !(edge.is_implied && ctx.is_library(edge.target) && !edge.is_from_value);
+    let features = ctx.reachable(usage, |edge| {
+        is_own(edge) && !edge.is(RelationKind::TypedBy) && ctx.kind(edge.target).is(Kind::Feature)
+    });
+    let mut written = features
+        .flat_map(|feature| ctx.edges(feature))
+        .filter(|edge| edge.is(RelationKind::TypedBy) || edge.is(RelationKind::TypedByConjugate));
+    let is_plain = written
+        .next()
+        .is_none_or(|first| ctx.kind(first.target).is(wanted) && written.all(|edge| edge.target == first.target));
+    if is_plain && !element.flags.contains(Flags::INDIVIDUAL) || ctx.is_incomplete(usage) {
+        return;
+    }
+    let types = ctx.types(usage);
+    let typing = |found: ElementId| {
+        ctx.resolved(element, RelationKind::TypedBy).find(|&(_, target)| target == found).map(|(path, _)| path)
+    };
+    let report = |found: ElementId, message: String, help: Option<String>| {
+        let mut diagnostic =
+            ctx.at(codes::WRONG_TYPE, typing(found).map_or(element.focus(), |path| path.range()), message);
+        diagnostic.help = help;
+        ctx.report_with(diagnostic, found, "declared here");
+    };
+    let (what, name) =
+        (element.kind.indefinite(), |found| ctx.name(found).map(|name| name.to_string()).unwrap_or_default());
+    let individuals: Vec<_> = types.iter().copied().filter(|&found| ctx.has(found, Flags::INDIVIDUAL)).collect();
+    let has_enumeration = element.kind.is(Kind::AttributeUsage)
+        && types.iter().any(|&found| ctx.kind(found) == Kind::EnumerationDefinition);
+    if let Some(&found) = types.iter().find(|&&found| !ctx.kind(found).is(wanted)) {
+        let kind = ctx.kind(found);
+        let help = match typing(found) {
+            Some(path) if kind.is(Kind::Feature) => Some(format!("to specialize a usage, write `:> {path}`")),
+            Some(_) => keyword(kind).map(|keyword| format!("declare it with `{keyword}`")),
+            None => Some("it has this type from a feature that it specializes, or from its value".into()),
+        };
+        let article = if words.starts_with(['a', 'e', 'i']) { "an" } else { "a" };
+        report(
+            found,
+            format!("{what} must be typed by {article} {words}, but `{}` is {}", name(found), kind.indefinite()),
+            help,
+        );
+    } else if let (true, [first, second, ..]) = (count == Count::One || has_enumeration, &types[..]) {
+        let what = if has_enumeration { "a value of an enumeration".into() } else { what };
+        report(
+            *second,
+            format!("{what} can have only one type, but has both `{}` and `{}`", name(*first), name(*second)),
+            None,
+        );
+    } else if let (true, [first, second, ..]) = (element.kind.is(Kind::OccurrenceUsage), &individuals[..]) {
+        report(
+            *second,
+            format!("one occurrence cannot be both the individuals `{}` and `{}`", name(*first), name(*second)),
+            None,
+        );
+    } else if let (true, Some(&found)) =
+        (element.flags.contains(Flags::INDIVIDUAL) && individuals.is_empty(), types.first())
+    {
+        report(
+            found,
+            "an individual must be typed by an individual definition".into(),
+            Some("declare one with `individual def`".into()),
+        );
+    }
+}
+
+/// The keyword of the usages of a kind of definition.
+fn keyword(definition: Kind) -> Option<&'static str> {
+    const KEYWORDS: &[(Kind, &str)] = &[
+        (Kind::DataType, "attribute"),
+        (Kind::PortDefinition, "port"),
+        (Kind::InterfaceDefinition, "interface"),
+        (Kind::ConnectionDefinition, "connection"),
+        (Kind::PartDefinition, "part"),
+        (Kind::ItemDefinition, "item"),
+        (Kind::StateDefinition, "state"),
+        (Kind::RequirementDefinition, "requirement"),
+        (Kind::ConstraintDefinition, "constraint"),
+        (Kind::CalculationDefinition, "calc"),
+        (Kind::ActionDefinition, "action"),
+    ];
+    KEYWORDS.iter().find(|(kind, _)| definition.is(*kind)).map(|&(_, keyword)| keyword)
+}
