@@ -71,6 +71,10 @@ impl Code {
         self.0.page
     }
 
+    pub(crate) fn is_rule(self) -> bool {
+        rules::ALL.contains(&self)
+    }
+
     pub fn summary(self) -> &'static str {
         self.page().lines().next().unwrap_or_default()
     }

@@ -91,6 +91,11 @@ impl Diagnostic {
         self.primary.span
     }
 
+    /// Whether it leaves a model without a meaning. A model that only breaks a rule can still be run and verified.
+    pub fn is_fatal(&self) -> bool {
+        self.is_error() && !self.code.is_rule()
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

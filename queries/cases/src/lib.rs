@@ -58,5 +58,5 @@ fn errors_outside(findings: &[Diagnostic], others: &[Span]) -> Vec<Diagnostic> {
     let is_in_other = |finding: &Diagnostic| {
         others.iter().any(|other| other.file == finding.span().file && other.range.contains(finding.span().range))
     };
-    findings.iter().filter(|finding| finding.is_error() && !is_in_other(finding)).cloned().collect()
+    findings.iter().filter(|finding| finding.is_fatal() && !is_in_other(finding)).cloned().collect()
 }
