@@ -3,7 +3,10 @@
 mod check;
 mod emit;
 pub(crate) mod explain;
+mod explore;
 mod replay;
+mod run;
+mod test;
 mod verify;
 
 use anyhow::Result;
@@ -15,6 +18,12 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Parse, resolve and validate models
     Check(check::Arguments),
+    /// Run an action, a state machine or a part along one schedule
+    Run(run::Arguments),
+    /// Find every outcome of every schedule
+    Explore(explore::Arguments),
+    /// Run the scenarios that lie beside the models
+    Test(test::Arguments),
     /// Translate UML activities to SysML v2
     Emit(emit::Arguments),
     /// Decide the verification cases of SysML v2 and Gamma models
@@ -29,6 +38,9 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Check(arguments) => check::run(arguments),
+            Self::Run(arguments) => run::run(&arguments),
+            Self::Explore(arguments) => explore::run(&arguments),
+            Self::Test(arguments) => test::run(&arguments),
             Self::Emit(arguments) => emit::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),

@@ -1,6 +1,7 @@
 //! The `pipeline` binary: files, watching and rendering. The rules of the languages are elsewhere.
 
 mod commands;
+mod execution;
 mod exit;
 mod limits;
 mod options;

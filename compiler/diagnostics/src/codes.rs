@@ -25,6 +25,7 @@ macro_rules! topics {
     };
 }
 
+mod execution;
 mod gamma;
 mod names;
 mod reading;
@@ -33,7 +34,7 @@ mod syntax;
 mod uml;
 mod verification;
 
-topics!(reading, syntax, names, rules, gamma, verification, uml);
+topics!(reading, syntax, names, rules, gamma, verification, uml, execution);
 
 /// The codes that checking SysML or KerML can give.
 pub fn of_check() -> impl Iterator<Item = Code> {

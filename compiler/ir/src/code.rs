@@ -13,6 +13,7 @@ mod objects;
 mod tests;
 
 pub use arithmetic::{binary, unary};
+pub use builtins::append;
 pub use evaluate::Evaluator;
 pub use fault::{Fault, FaultKind};
 pub use objects::{Instance, class_of, conform, has_type};

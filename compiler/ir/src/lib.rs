@@ -19,8 +19,8 @@ pub use case::{Assertion, Case, CaseHeading, Language, Scenario, ScenarioLine, S
 pub use expression::{BinaryOp, Builtin, Expression, ExpressionKind, Function, Iteration, Local, Step, UnaryOp};
 pub use ids::*;
 pub use program::{
-    Class, ClassKind, Connection, ConnectionKind, Constraint, Field, Initial, Literal, Object, ObjectKind, Program,
-    Slot, Start, Stimulus, Type,
+    Class, ClassKind, Connection, ConnectionKind, Constraint, Field, Initial, Literal, Object, ObjectKind, Observed,
+    Program, Slot, Start, Stimulus, Type,
 };
 pub use sources::{Source, Sources};
 pub use statechart::{Machine, State, StateKind, Transition, Trigger};

@@ -169,6 +169,15 @@ pub struct Stimulus {
     pub at: Option<Expression>,
 }
 
+/// A value by which outcomes are told apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Observed {
+    pub name: String,
+    pub value: Expression,
+    /// Whether it is shown as a sequence however many values it has.
+    pub many: bool,
+}
+
 impl Class {
     pub fn new(site: Site, kind: ClassKind) -> Self {
         Self { site, kind, generals: Vec::new(), fields: Vec::new(), literals: Vec::new(), behaviours: Vec::new() }
@@ -199,6 +208,12 @@ impl Program {
     /// The sub-parts, ports and performances that `owner` holds directly.
     pub fn owned_by(&self, owner: ObjectId) -> impl Iterator<Item = (ObjectId, &Object)> {
         self.objects.iter().filter(move |(_, object)| object.owner == Some(owner))
+    }
+
+    /// The object that performs one of the actions that begin at time 0.
+    pub fn performer(&self, action: ActionId) -> Option<ObjectId> {
+        let (id, object) = self.objects.iter().find(|it| it.1.kind == ObjectKind::Performance(Some(action)))?;
+        Some(object.owner.unwrap_or(id))
     }
 
     /// `state`, then the states around it, up to its machine's root.

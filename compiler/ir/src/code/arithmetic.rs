@@ -55,6 +55,7 @@ pub(super) fn integers(op: BinaryOp, a: i64, b: i64) -> Option<Plain> {
 pub fn unary(op: UnaryOp, operand: &Value) -> Result<Value, FaultKind> {
     match (op, operand) {
         (UnaryOp::Not, Value::Boolean(holds)) => Ok((!holds).into()),
+        (_, Value::Null) => Err(FaultKind::NoValue),
         (UnaryOp::Not, other) => Err(FaultKind::invalid(format_args!("`not` cannot take {}", other.kind()))),
         (UnaryOp::Negate, Value::Quantity(it)) => Ok(quantity(unary(op, &it.number)?, it.unit.clone())),
         (UnaryOp::Negate, number) => numbers(Subtract, &Value::Integer(0), number),
@@ -126,6 +127,9 @@ fn underlying<'a>(program: &'a Program, value: &'a Value) -> &'a Value {
 }
 
 fn mismatch(op: BinaryOp, left: &Value, right: &Value) -> FaultKind {
+    if *left == Value::Null || *right == Value::Null {
+        return FaultKind::NoValue;
+    }
     const SYMBOLS: [&str; 21] = [
         "+", "-", "*", "/", "/", "%", "**", "<", "<=", ">", ">=", "==", "!=", "xor", "and", "or", "implies", "??",
         "..", "#", "[",

@@ -11,7 +11,7 @@ use crate::Builtin::{self, *};
 use crate::{BinaryOp, Id, Program, Type, UnaryOp, Unit, Value};
 
 /// Adds to a sequence, in place if nothing else shares it.
-pub(super) fn append(to: &mut Value, more: &Value) -> Result<(), FaultKind> {
+pub fn append(to: &mut Value, more: &Value) -> Result<(), FaultKind> {
     within_limit(to.items().len() + more.items().len(), "a sequence")?;
     match to {
         Value::Sequence(items) => Arc::make_mut(items).extend_from_slice(more.items()),
@@ -57,6 +57,9 @@ pub(super) fn call_builtin<M: Memory + ?Sized>(
             let result = of_sequences(program, builtin, arguments)?;
             let result = if result.is_some() { result } else { of_scalars(program, builtin, arguments)? };
             result.ok_or_else(|| {
+                if arguments.contains(&Value::Null) {
+                    return FaultKind::NoValue;
+                }
                 let kinds: Vec<_> = arguments.iter().map(Value::kind).collect();
                 FaultKind::invalid(format_args!("`{}` cannot take {}", builtin.name(), kinds.join(" and ")))
             })
@@ -88,6 +91,7 @@ fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Res
     let size = Value::Integer(items.len() as i64);
     Ok(Some(match (builtin, arguments) {
         (Concatenate, []) => Value::Null,
+        (Present, [value]) if *value != Value::Null => value.clone(),
         (Size, _) => size,
         (IsEmpty, _) => items.is_empty().into(),
         (NotEmpty, _) => (!items.is_empty()).into(),

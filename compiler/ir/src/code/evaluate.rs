@@ -286,6 +286,9 @@ fn extent<M: Memory + ?Sized>(program: &Program, class: ClassId, memory: &M) -> 
 
 #[cold]
 fn not_a_condition(value: &Value) -> FaultKind {
+    if *value == Value::Null {
+        return FaultKind::NoValue;
+    }
     FaultKind::invalid(format_args!("a condition must be a Boolean, but this gives {}", value.kind()))
 }
 
@@ -296,5 +299,5 @@ fn blame<M: Memory + ?Sized>(kind: FaultKind, operands: impl IntoIterator<Item =
         Operand::Slot(slot) if *memory.slot(slot) == Value::Null => Some(FaultKind::Unset(slot)),
         Operand::Slot(_) | Operand::Register(_) | Operand::Constant(_) => None,
     });
-    unset.unwrap_or(kind)
+    unset.filter(|_| kind == FaultKind::NoValue).unwrap_or(kind)
 }

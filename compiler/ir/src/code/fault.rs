@@ -15,6 +15,8 @@ pub enum FaultKind {
     DivisionByZero,
     /// An operand that had to have a value was this slot, which has none.
     Unset(SlotId),
+    /// Or it was something else that has none.
+    NoValue,
     NoSuchFeature(FeatureId, &'static str),
     /// The model's fault, in a sentence.
     Invalid(String),
@@ -27,10 +29,16 @@ impl Fault {
         matches!(self.kind, FaultKind::Limit(_))
     }
 
+    /// Whether it comes only of something having no value.
+    pub fn lacks_value(&self) -> bool {
+        matches!(self.kind, FaultKind::Unset(_) | FaultKind::NoValue)
+    }
+
     pub fn message(&self, program: &Program, sources: &Sources) -> String {
         match &self.kind {
             FaultKind::DivisionByZero => "division by zero".to_owned(),
             FaultKind::Unset(slot) => format!("`{}` has no value", sources.name(program.slots[*slot].site)),
+            FaultKind::NoValue => "a value is needed here, but there is none".to_owned(),
             FaultKind::NoSuchFeature(feature, kind) => {
                 format!("{kind} here has no feature `{}`", sources.name(program.features[*feature]))
             }

@@ -1,0 +1,477 @@
+//! The first pass: instances and slots. It lowers no expression, so an action's slots are consecutive.
+
+use pipeline_ir::*;
+use pipeline_model::ElementId;
+use pipeline_syntax::{Flags, Kind, RelationKind, Role};
+
+use crate::context::{Instance, InstanceId, InstanceKind, Lowerable, Lowering, Member, SlotOrigin, Style, Work};
+
+const MOST_INSTANCES: usize = 500_000;
+const MOST_DEPTH: usize = 1_000;
+
+impl Lowering<'_, '_> {
+    /// A behaviour inside a type runs in an instance of that type, whose other behaviours stay idle.
+    pub(crate) fn declare_entry(&mut self) -> Lowerable<InstanceId> {
+        let (entry, model) = (self.entry, self.model);
+        let is_behaviour = model.kind(entry).is_any(&[Kind::ActionUsage, Kind::ActionDefinition]);
+        let owner = model.owner(entry).filter(|&owner| model.kind(owner).is(Kind::Type) && is_behaviour);
+        let around = owner.map(|owner| self.declare_global_structure(owner, false)).transpose()?;
+        if !is_behaviour {
+            return self.declare_global_structure(entry, true);
+        }
+        let instance = self.start(entry, around)?;
+        self.work.push_back(Work::Instance(instance));
+        Ok(instance)
+    }
+
+    pub(crate) fn declare_global_structure(&mut self, element: ElementId, runs: bool) -> Lowerable<InstanceId> {
+        let site = self.named_site(element, None);
+        let instance = self.declare_structure(element, None, site, runs)?;
+        self.globals.insert(element, Member::Instances(vec![instance], None));
+        self.work.push_back(Work::Instance(instance));
+        Ok(instance)
+    }
+
+    pub(crate) fn add_instance(
+        &mut self,
+        element: ElementId,
+        kind: InstanceKind,
+        parent: Option<InstanceId>,
+        site: Site,
+    ) -> Lowerable<InstanceId> {
+        if self.instances.len() >= MOST_INSTANCES {
+            return Err(self.refuse(
+                element,
+                format!("the entry has more than {MOST_INSTANCES} parts, states and actions"),
+                "",
+            ));
+        }
+        if self.scopes(parent).count() > MOST_DEPTH {
+            return Err(self.refuse(
+                element,
+                format!("{} is nested more than {MOST_DEPTH} deep", self.describe(element)),
+                "",
+            ));
+        }
+        let features = self.features(element);
+        let instance = Instance {
+            element,
+            kind,
+            parent,
+            site,
+            features,
+            members: Default::default(),
+            object: None,
+            scratch: Vec::new(),
+        };
+        Ok(self.instances.push(instance))
+    }
+
+    pub(crate) fn add_member(&mut self, instance: InstanceId, feature: ElementId, member: Member) {
+        for alias in self.aliases(feature).collect::<Vec<_>>() {
+            self.instances[instance].members.insert(alias, member.clone());
+        }
+    }
+
+    pub(crate) fn add_slot(&mut self, feature: ElementId, holder: Option<InstanceId>) -> SlotId {
+        let site = self.named_site(feature, holder.map(|it| self.instances[it].site));
+        let (ty, many) = (self.type_of_feature(feature), self.is_many(feature));
+        let fixed = self.valuation(feature).is_some_and(|it| it.is_fixed());
+        self.origins.push(SlotOrigin { feature, holder });
+        self.program.slots.push(Slot { site, ty, many, initial: Initial::Unset, fixed })
+    }
+
+    /// A slot without a name, which serves `element`.
+    pub(crate) fn add_hidden_slot(&mut self, element: ElementId, holder: Option<InstanceId>) -> SlotId {
+        let site = self.sources.unnamed(self.head(element));
+        self.origins.push(SlotOrigin { feature: element, holder });
+        let slot =
+            self.program.slots.push(Slot { site, ty: Type::Any, many: true, initial: Initial::Unset, fixed: false });
+        holder.into_iter().for_each(|holder| self.instances[holder].scratch.push((element, slot)));
+        slot
+    }
+
+    /// The object of an instance. An action or a state gets one only if something needs it.
+    pub(crate) fn object(&mut self, instance: InstanceId) -> ObjectId {
+        let Instance { element, kind, parent, site, object, .. } = self.instances[instance];
+        if let Some(object) = object {
+            return object;
+        }
+        let kind = match kind {
+            InstanceKind::Structure if self.model.kind(element).is(Kind::PortUsage) => {
+                ObjectKind::Port { inputs: Vec::new(), outputs: Vec::new() }
+            }
+            InstanceKind::Structure => ObjectKind::Part,
+            InstanceKind::Action(action, _) => ObjectKind::Performance(Some(action)),
+            _ => ObjectKind::Performance(None),
+        };
+        let owner = parent
+            .map(|parent| self.performer(parent))
+            .filter(|&it| !matches!(self.instances[it].kind, InstanceKind::Created(_)));
+        let owner = owner.map(|owner| self.object(owner));
+        let class = self.definition(element).map(|definition| self.class(definition));
+        let object = self.program.objects.push(Object { site, kind, owner, class, fields: Vec::new() });
+        self.instances[instance].object = Some(object);
+        object
+    }
+
+    /// What `this` is: the nearest part, or else the outermost behaviour.
+    pub(crate) fn performer(&self, instance: InstanceId) -> InstanceId {
+        let is_it = |&it: &InstanceId| {
+            matches!(self.instances[it].kind, InstanceKind::Structure | InstanceKind::Created(_))
+                || self.instances[it].parent.is_none()
+        };
+        self.scopes(Some(instance)).find(is_it).unwrap_or(instance)
+    }
+
+    fn is_concrete(&self, feature: ElementId) -> bool {
+        !self
+            .flags(feature)
+            .intersects(Flags::ABSTRACT | Flags::INOUT | Flags::END | Flags::SNAPSHOT | Flags::TIMESLICE)
+    }
+
+    /// Whether this feature of a part is a behaviour that begins with the part.
+    pub(crate) fn starts_by_itself(&self, feature: ElementId) -> bool {
+        let kind = self.model.kind(feature);
+        let is_own_state = kind.is(Kind::StateUsage) && !self.flags(feature).contains(Flags::REFERENCE);
+        self.is_concrete(feature) && (kind.is(Kind::PerformActionUsage) && !kind.is(Kind::CaseUsage) || is_own_state)
+    }
+
+    fn refuse_variation(&self, feature: ElementId) -> Lowerable {
+        if self.flags(feature).contains(Flags::VARIATION) && self.valuation(feature).is_none() {
+            let message = format!("{} is a variation, and no variant is selected", self.describe(feature));
+            return Err(self.refuse(feature, message, "run a specialization that redefines it as one of its variants"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn declare_structure(
+        &mut self,
+        element: ElementId,
+        parent: Option<InstanceId>,
+        site: Site,
+        runs: bool,
+    ) -> Lowerable<InstanceId> {
+        if self.scopes(parent).filter(|&it| self.instances[it].element == element).count() > 1 {
+            let message = format!("{} contains itself without end", self.describe(element));
+            return Err(self.refuse(
+                element,
+                message,
+                "give it the multiplicity `[0..1]` or `[*]`, or declare it with `ref`",
+            ));
+        }
+        let instance = self.add_instance(element, InstanceKind::Structure, parent, site)?;
+        self.object(instance);
+        let features = self.instances[instance].features.clone();
+        let behaviours: Vec<_> = features.iter().copied().filter(|&it| runs && self.starts_by_itself(it)).collect();
+        // A machine starts before the sub-parts do, so its place is kept.
+        let mut place = self.program.starts.len();
+        features.iter().try_for_each(|&feature| self.declare_data(instance, feature, true))?;
+        for &behaviour in &behaviours {
+            let is_exhibited =
+                behaviours.iter().any(|&other| self.model.related(other, RelationKind::References) == Some(behaviour));
+            if is_exhibited
+                || self.is_allocation(behaviour)
+                || self.multiplicity(behaviour)?.is_some_and(|it| it.upper == Some(0))
+            {
+                continue;
+            }
+            let started = self.start(behaviour, Some(instance))?;
+            self.add_performance(instance, behaviour, started);
+            self.program.starts[place..].rotate_right(1);
+            place += 1;
+        }
+        Ok(instance)
+    }
+
+    /// `perform a.b` says which part does a step of `a`. It is no performance besides that of `a`.
+    fn is_allocation(&self, behaviour: ElementId) -> bool {
+        let Some(path) = self.model.syntax(behaviour).related(RelationKind::References).next() else { return false };
+        let is_performed_around = |target: ElementId| {
+            self.starts_by_itself(target)
+                && self.model.owner(target).is_some_and(|owner| self.model.kind(owner).is(Kind::Type))
+        };
+        path.is_chain()
+            || self
+                .model
+                .target(behaviour.file, path)
+                .is_some_and(|it| is_performed_around(it) && self.model.owner(it) != self.model.owner(behaviour))
+    }
+
+    /// `perform a` also makes `a` name this performance, unless there is one of `a` itself.
+    pub(crate) fn add_performance(&mut self, instance: InstanceId, feature: ElementId, performance: InstanceId) {
+        let member = Member::Instances(vec![performance], None);
+        self.add_member(instance, feature, member.clone());
+        if let Some(target) = self.model.related(feature, RelationKind::References) {
+            self.instances[instance].members.entry(target).or_insert(member);
+        }
+    }
+
+    fn start(&mut self, behaviour: ElementId, parent: Option<InstanceId>) -> Lowerable<InstanceId> {
+        if self.model.kind(behaviour).is(Kind::Feature) && self.multiplicity(behaviour)?.is_some_and(|it| it.lower > 1)
+        {
+            return Err(self.refuse(
+                behaviour,
+                format!("{} is repeated, but begins only once", self.describe(behaviour)),
+                "repeat a step inside it",
+            ));
+        }
+        if self.model.kind(behaviour).is_any(&[Kind::StateUsage, Kind::StateDefinition]) {
+            let machine =
+                self.program.machines.push(Machine { owner: Program::ROOT, root: self.program.states.next_id() });
+            let instance = self.declare_state(behaviour, parent, machine, None)?;
+            self.program.machines[machine].owner = self.object(self.performer(instance));
+            self.program.starts.push(Start::Machine(machine));
+            return Ok(instance);
+        }
+        let instance = self.declare_action(behaviour, parent, Style::Started)?;
+        self.object(instance);
+        if let InstanceKind::Action(action, _) = self.instances[instance].kind {
+            self.program.starts.push(Start::Action(action));
+        }
+        Ok(instance)
+    }
+
+    /// Declares a feature that is no behaviour. Parts exist from the start only in what is `lasting` itself.
+    fn declare_data(&mut self, instance: InstanceId, feature: ElementId, lasting: bool) -> Lowerable {
+        let kind = self.model.kind(feature);
+        if kind.is(Kind::Flow) && !self.flags(feature).contains(Flags::MESSAGE) && self.may_join_pins(instance) {
+            self.add_hidden_slot(feature, Some(instance));
+        }
+        if !self.holds_value(feature) {
+            return Ok(());
+        }
+        let slot = self.add_slot(feature, Some(instance));
+        let is_port = kind.is(Kind::PortUsage) && !self.flags(feature).contains(Flags::END);
+        let is_part = lasting
+            && kind.is(Kind::ItemUsage)
+            && self.is_concrete(feature)
+            && self.direction(feature).is_empty()
+            && !self.flags(feature).contains(Flags::REFERENCE)
+            && self.valuation(feature).is_none()
+            && !self.variable.contains(&feature);
+        let count = if is_port || is_part { self.multiplicity(feature)?.map_or(1, |it| it.lower) } else { 0 };
+        if count == 0 {
+            self.add_member(instance, feature, Member::Slot(slot));
+            return Ok(());
+        }
+        self.refuse_variation(feature)?;
+        if count > MOST_INSTANCES as u64 {
+            return Err(self.refuse(
+                feature,
+                format!("{} has more than {MOST_INSTANCES} instances", self.describe(feature)),
+                "",
+            ));
+        }
+        self.presumed.extend(self.aliases(feature).filter(|_| is_part).collect::<Vec<_>>());
+        let (mut parts, site) = (Vec::new(), self.program.slots[slot].site);
+        for number in 1..=count {
+            let name = format!("{}[{number}]", self.name(feature));
+            let site = if count == 1 {
+                site
+            } else {
+                self.sources.add(self.sources.span(site), name, self.sources.parent(site))
+            };
+            parts.push(self.declare_structure(feature, Some(instance), site, true)?);
+        }
+        let objects = parts.iter().map(|&part| self.object(part).into()).collect();
+        self.program.slots[slot].initial = Initial::Bound(Expression::constant(site, Value::sequence(objects)));
+        self.add_member(instance, feature, Member::Instances(parts, Some(slot)));
+        Ok(())
+    }
+
+    fn may_join_pins(&self, instance: InstanceId) -> bool {
+        self.instances[instance].kind != InstanceKind::Structure
+            || self.instances[instance].features.iter().any(|&it| self.model.kind(it) == Kind::PerformActionUsage)
+    }
+
+    /// Whether an action usage is a step that its owner may perform.
+    pub(crate) fn is_step(&self, feature: ElementId) -> bool {
+        let kind = self.model.kind(feature);
+        kind.is(Kind::ActionUsage)
+            && !kind.is_any(&[Kind::Flow, Kind::TransitionUsage])
+            && (!kind.is(Kind::Expression) || kind.is(Kind::UseCaseUsage))
+            && !self.flags(feature).intersects(Flags::INOUT)
+    }
+
+    pub(crate) fn declare_action(
+        &mut self,
+        element: ElementId,
+        parent: Option<InstanceId>,
+        mut style: Style,
+    ) -> Lowerable<InstanceId> {
+        self.refuse_variation(element)?;
+        let repeats = |it: InstanceId| match self.instances[it] {
+            Instance { kind: InstanceKind::Action(_, Style::Callee), element: callee, .. }
+                if Some(callee) == self.definition(element) =>
+            {
+                true
+            }
+            Instance { kind, element: around, .. } => around == element && matches!(kind, InstanceKind::Action(..)),
+        };
+        if style != Style::Callee && self.performs_another(element) && self.scopes(parent).any(repeats) {
+            style = Style::Caller;
+        }
+        let site = self.named_site(element, parent.map(|it| self.instances[it].site));
+        let action = self.program.actions.push(Action::new(site, Body::Sequence(Vec::new())));
+        let instance = self.add_instance(element, InstanceKind::Action(action, style), parent, site)?;
+        if parent.is_none() && style == Style::Started {
+            self.object(instance);
+        }
+        if style == Style::Caller {
+            let parameters = self.features(element).into_iter().filter(|&it| !self.direction(it).is_empty()).collect();
+            self.instances[instance].features = parameters;
+        }
+        let (first, features) = (self.program.slots.len() as u32, self.instances[instance].features.clone());
+        features.iter().try_for_each(|&feature| self.declare_data(instance, feature, style == Style::Started))?;
+        if self.model.kind(element).is(Kind::ForLoopActionUsage) {
+            (0..2).for_each(|_| _ = self.add_hidden_slot(element, Some(instance)));
+        }
+        for feature in features {
+            if !self.is_step(feature) || self.is_bare_statement(feature) {
+                continue;
+            }
+            if self.model.kind(feature).is(Kind::StateUsage) {
+                return Err(self.refuse(
+                    feature,
+                    "a state cannot be a step of an action",
+                    "exhibit it in the part that performs the action",
+                ));
+            }
+            let style = if matches!(self.role(feature), Role::Body | Role::Else) { Style::Block } else { Style::Node };
+            let step = self.declare_action(feature, Some(instance), style)?;
+            self.add_performance(instance, feature, step);
+        }
+        self.program.actions[action].slots = first..self.program.slots.len() as u32;
+        Ok(instance)
+    }
+
+    /// Whether its steps come from a definition or another usage, so that it can be the place where a recursion closes.
+    fn performs_another(&self, element: ElementId) -> bool {
+        self.performed(element).is_some()
+    }
+
+    pub(crate) fn performed(&self, element: ElementId) -> Option<ElementId> {
+        let referenced = self.model.related(element, RelationKind::References).filter(|&it| !self.model.is_library(it));
+        referenced.or_else(|| self.definition(element).filter(|&it| it != element))
+    }
+
+    /// A statement with nothing in it that a name could reach needs no instance.
+    pub(crate) fn is_bare_statement(&mut self, feature: ElementId) -> bool {
+        let kinds = [Kind::AssignmentActionUsage, Kind::SendActionUsage, Kind::TerminateActionUsage, Kind::ControlNode];
+        self.started_behaviour(feature).is_some()
+            || self.model.kind(feature).is_any(&kinds) && self.features(feature).is_empty()
+    }
+
+    fn declare_state(
+        &mut self,
+        element: ElementId,
+        parent: Option<InstanceId>,
+        machine: MachineId,
+        outer: Option<StateId>,
+    ) -> Lowerable<InstanceId> {
+        self.refuse_variation(element)?;
+        if self.scopes(parent).any(|it| self.instances[it].element == element) {
+            return Err(self.refuse(element, format!("{} contains itself without end", self.describe(element)), ""));
+        }
+        if outer.is_some() && self.multiplicity(element)?.is_some_and(|it| it.lower > 1) {
+            return Err(self.refuse(
+                element,
+                format!("{} is repeated", self.describe(element)),
+                "declare each as a state of its own",
+            ));
+        }
+        let site = self.named_site(element, parent.map(|it| self.instances[it].site));
+        let kind = self.state_kind(element);
+        let state = self.program.states.push(State::new(site, kind, machine, outer));
+        outer.into_iter().for_each(|outer| self.program.states[outer].children.push(state));
+        let instance = self.add_instance(element, InstanceKind::State(state), parent, site)?;
+        if parent.is_none() {
+            self.object(instance);
+        }
+        let features = self.instances[instance].features.clone();
+        for &feature in &features {
+            if !["isRunToCompletion", "runToCompletionScope"].iter().any(|name| self.is_standard(feature, name)) {
+                self.declare_data(instance, feature, outer.is_none())?;
+            }
+        }
+        for &feature in &features {
+            let (kind, role) = (self.model.kind(feature), self.role(feature));
+            let member = if matches!(role, Role::Entry | Role::Do | Role::Exit) {
+                // A state's own action replaces the one that it inherits.
+                if features.iter().rfind(|&&it| self.role(it) == role) != Some(&feature) {
+                    continue;
+                }
+                self.declare_block(feature, instance)?
+            } else if kind.is(Kind::TransitionUsage) {
+                self.declare_transition(feature, instance)?
+            } else if self.is_step(feature)
+                && self.is_concrete(feature)
+                && kind.is_any(&[Kind::StateUsage, Kind::ControlNode, Kind::TerminateActionUsage])
+            {
+                self.declare_state(feature, Some(instance), machine, Some(state))?
+            } else {
+                continue;
+            };
+            self.add_performance(instance, feature, member);
+        }
+        Ok(instance)
+    }
+
+    fn declare_block(&mut self, action: ElementId, parent: InstanceId) -> Lowerable<InstanceId> {
+        if self.own_multiplicity(action)?.is_some_and(|it| (it.lower, it.upper) != (1, Some(1))) {
+            let message =
+                format!("{} is repeated, but a state or a transition performs it once", self.describe(action));
+            return Err(self.refuse(action, message, "repeat a step inside it"));
+        }
+        self.declare_action(action, Some(parent), Style::Block)
+    }
+
+    fn declare_transition(&mut self, element: ElementId, parent: InstanceId) -> Lowerable<InstanceId> {
+        let site = self.head_site(element, parent);
+        let instance = self.add_instance(element, InstanceKind::Transition, Some(parent), site)?;
+        for feature in self.instances[instance].features.clone() {
+            match self.role(feature) {
+                Role::Trigger => {
+                    self.instances[instance].members.insert(feature, Member::Instances(vec![instance], None));
+                    for payload in
+                        self.model.members_in_role(feature, Role::Payload).filter(|&it| self.model.name(it).is_some())
+                    {
+                        let slot = self.add_slot(payload, Some(instance));
+                        self.add_member(instance, payload, Member::Slot(slot));
+                    }
+                }
+                Role::Effect => {
+                    let effect = self.declare_block(feature, instance)?;
+                    self.add_performance(instance, feature, effect);
+                }
+                _ => {}
+            }
+        }
+        Ok(instance)
+    }
+
+    fn state_kind(&self, element: ElementId) -> StateKind {
+        const PSEUDOSTATES: [(Role, &str, StateKind); 4] = [
+            (Role::Choice, "StateMachines::ChoiceMetadata", StateKind::Choice),
+            (Role::Junction, "StateMachines::JunctionMetadata", StateKind::Junction),
+            (Role::ShallowHistory, "StateMachines::ShallowHistoryMetadata", StateKind::ShallowHistory),
+            (Role::DeepHistory, "StateMachines::DeepHistoryMetadata", StateKind::DeepHistory),
+        ];
+        let is_marked =
+            |metadata| self.model.standard(metadata).is_some_and(|it| self.model.annotation(element, it).is_some());
+        match self.model.kind(element) {
+            Kind::ForkNode => StateKind::Fork,
+            Kind::JoinNode => StateKind::Join,
+            Kind::DecisionNode | Kind::MergeNode => StateKind::Choice,
+            Kind::TerminateActionUsage => StateKind::Terminate,
+            _ => match PSEUDOSTATES.iter().find(|it| self.role(element) == it.0 || is_marked(it.1)) {
+                Some(pseudostate) => pseudostate.2,
+                None if self.own_generals(element).any(|it| self.flags(it).contains(Flags::PARALLEL)) => {
+                    StateKind::Parallel
+                }
+                None => StateKind::Serial,
+            },
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Calculations and constraints, as functions.
+
+use pipeline_ir::*;
+use pipeline_model::ElementId;
+use pipeline_syntax::{ExprKind, Flags, Kind, Role, Slot as Operand};
+
+use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, Work};
+use crate::names::{Meaning, Mention};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct FunctionKey {
+    element: ElementId,
+    /// The instance whose features it can read.
+    scope: Option<InstanceId>,
+    /// The feature whose value is wanted, if not the result.
+    output: Option<ElementId>,
+}
+
+impl Lowering<'_, '_> {
+    /// An input without an argument gets the value that it is declared with.
+    pub(crate) fn invoke(
+        &mut self,
+        site: Site,
+        element: ElementId,
+        scope: Option<InstanceId>,
+        output: Option<ElementId>,
+        mut arguments: Vec<Option<Expression>>,
+    ) -> Expression {
+        let (key, parameters) = (FunctionKey { element, scope, output }, self.inputs_of(element).len());
+        let function = self.functions.get(&key).copied().unwrap_or_else(|| {
+            let site = self.named_site(element, None);
+            let function =
+                self.program.functions.push(Function { site, parameters: parameters as u32, body: Vec::new() });
+            self.functions.insert(key, function);
+            self.work.push_back(Work::Function(function, key));
+            function
+        });
+        arguments.resize(parameters, None);
+        let arguments = arguments.into_iter().map(|it| it.unwrap_or_else(|| Expression::constant(site, Value::Null)));
+        Expression { site, kind: ExpressionKind::Call(function, arguments.collect()) }
+    }
+
+    pub(crate) fn output_of(
+        &mut self,
+        at: Mention,
+        calculation: ElementId,
+        scope: Option<InstanceId>,
+        feature: ElementId,
+    ) -> Lowerable<Expression> {
+        let is_result = self.role(feature) == Role::Return || self.is_standard(feature, "result");
+        Ok(self.invoke(at.site, calculation, scope, (!is_result).then_some(feature), Vec::new()))
+    }
+
+    pub(crate) fn define_function(&mut self, function: FunctionId, key: FunctionKey) -> Lowerable {
+        let (element, site) = (key.element, self.program.functions[function].site);
+        if self.scopes(key.scope).filter(|&it| self.instances[it].element == element).count() > 8 {
+            return Err(self.refuse(
+                element,
+                format!("{} contains itself without end", self.describe(element)),
+                "call it in an expression instead",
+            ));
+        }
+        let scope = self.add_instance(element, InstanceKind::Function, key.scope, site)?;
+        let inputs = self.inputs_of(element);
+        let mut body = self.declare_locals(scope, &inputs)?;
+        body.extend(self.steps(scope)?);
+        let result = self.own_generals(element).find_map(|it| Some((it.file, self.operand(it, Operand::Result)?)));
+        let returned = self.instances[scope].features.iter().copied().find(|&it| self.role(it) == Role::Return);
+        let is_assigned = |feature| {
+            self.valuation(feature).is_some() || self.instances[scope].features.iter().any(|&it| self.is_step(it))
+        };
+        let value = match (key.output.or(returned.filter(|&it| result.is_none() && is_assigned(it))), result) {
+            (Some(output), _) => {
+                let at = Mention::new(Some(scope), site);
+                let meaning = self.step(at, Meaning::Instances(vec![scope]), output)?;
+                self.value_of(at, meaning)?
+            }
+            (None, Some((file, result))) => self.expression(Some(scope), file, result)?,
+            (None, None) => {
+                self.refuse_opaque(element)?;
+                return Err(self.refuse(
+                    element,
+                    format!("{} has no expression for its result", self.describe(element)),
+                    "",
+                ));
+            }
+        };
+        body.push(Step::Return(value));
+        self.program.functions[function].body = body;
+        Ok(())
+    }
+
+    /// Numbers the inputs, then the other features, and gives the steps that set their values.
+    fn declare_locals(&mut self, scope: InstanceId, inputs: &[ElementId]) -> Lowerable<Vec<Step>> {
+        let others =
+            self.instances[scope].features.iter().copied().filter(|it| !inputs.contains(it) && self.holds_value(*it));
+        let features: Vec<_> = inputs.iter().copied().chain(others).zip((self.locals..).map(Local)).collect();
+        self.locals += features.len() as u32;
+        features.iter().for_each(|&(feature, local)| self.add_member(scope, feature, Member::Local(local)));
+        let (mut waiting, mut results) = (Vec::new(), Vec::new());
+        for &(feature, local) in &features {
+            let Some(valuation) = self.valuation(feature) else { continue };
+            let mut value = self.expression(Some(scope), valuation.written.file, valuation.expr)?;
+            if inputs.contains(&feature) {
+                let given = Expression { site: value.site, kind: ExpressionKind::Local(local) };
+                value = Expression::binary(value.site, BinaryOp::Coalesce, given, value);
+            }
+            // A result that is bound is what its expression is at the end, after any statements.
+            if self.role(feature) == Role::Return && valuation.is_fixed() && !self.assigns(scope, feature) {
+                results.push((feature, value));
+            } else {
+                waiting.push((local, value));
+            }
+        }
+        results.into_iter().for_each(|(feature, value)| self.add_member(scope, feature, Member::Value(value)));
+        let mut steps = Vec::new();
+        while !waiting.is_empty() {
+            let is_ready = |(own, value): &(Local, Expression)| {
+                let mut is_ready = true;
+                value.visit(&mut |it| is_ready &= !matches!(it.kind, ExpressionKind::Local(read) if read != *own && waiting.iter().any(|other| other.0 == read)));
+                is_ready
+            };
+            let (local, value) = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
+            steps.push(Step::Assign(local, value));
+        }
+        Ok(steps)
+    }
+
+    /// Whether a statement at any depth in the scope assigns the feature.
+    fn assigns(&self, scope: InstanceId, feature: ElementId) -> bool {
+        let mut waiting = self.instances[scope].features.clone();
+        while let Some(element) = waiting.pop() {
+            if let Some(ExprKind::Reference(path)) = self.operand(element, Operand::Target).map(|it| &it.kind)
+                && self
+                    .model
+                    .target(element.file, path)
+                    .is_some_and(|target| self.aliases(feature).any(|it| it == target))
+            {
+                return true;
+            }
+            waiting.extend(self.model.members(element));
+        }
+        false
+    }
+
+    /// A calculation's statements run in the order written, which its successions must agree with.
+    fn steps(&mut self, scope: InstanceId) -> Lowerable<Vec<Step>> {
+        let mut steps = Vec::new();
+        for feature in self.instances[scope].features.clone() {
+            let kind = self.model.kind(feature);
+            let is_written_order = self.flags(feature).contains(Flags::SHORTHAND)
+                && self
+                    .model
+                    .members_in_role(feature, Role::End)
+                    .all(|end| self.model.syntax(end).relations.is_empty());
+            if kind.is_any(&[Kind::Succession, Kind::TransitionUsage, Kind::Flow]) && !is_written_order {
+                return Err(self.refuse(
+                    feature,
+                    "a calculation's steps can only follow one another with `then`",
+                    "use `if`, `while` and `for`, or an action",
+                ));
+            }
+            if self.is_step(feature) {
+                steps.extend(self.calculation_step(scope, feature)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    fn calculation_step(&mut self, outer: InstanceId, element: ElementId) -> Lowerable<Vec<Step>> {
+        let scope = self.add_instance(element, InstanceKind::Block, Some(outer), self.instances[outer].site)?;
+        let mut steps = self.declare_locals(scope, &[])?;
+        let value = |this: &mut Self, operand| {
+            this.operand(element, operand).map(|it| this.expression(Some(scope), element.file, it)).transpose()
+        };
+        let block = |this: &mut Self, role| {
+            let block = this.model.members_in_role(element, role).next();
+            block.map_or(Ok(Vec::new()), |block| this.calculation_step(scope, block))
+        };
+        let local = |value: Option<Expression>| {
+            value.and_then(|it| if let ExpressionKind::Local(local) = it.kind { Some(local) } else { None })
+        };
+        let step = match self.model.kind(element) {
+            Kind::AssignmentActionUsage => local(value(self, Operand::Target)?)
+                .zip(value(self, Operand::Assigned)?)
+                .map(|it| Step::Assign(it.0, it.1)),
+            Kind::IfActionUsage => match value(self, Operand::Condition)? {
+                Some(condition) => Some(Step::If(condition, block(self, Role::Body)?, block(self, Role::Else)?)),
+                None => None,
+            },
+            Kind::WhileLoopActionUsage => Some(Step::Loop {
+                while_: value(self, Operand::Condition)?,
+                body: block(self, Role::Body)?,
+                until: value(self, Operand::Until)?,
+            }),
+            Kind::ForLoopActionUsage => {
+                let variable = self
+                    .model
+                    .members_in_role(element, Role::LoopVariable)
+                    .next()
+                    .and_then(|it| self.instances[scope].members.get(&it).cloned());
+                match (variable, value(self, Operand::Sequence)?) {
+                    (Some(Member::Local(variable)), Some(over)) => {
+                        Some(Step::For(variable, over, block(self, Role::Body)?))
+                    }
+                    _ => None,
+                }
+            }
+            Kind::ActionUsage if self.performed(element).is_none() => {
+                steps.extend(self.steps(scope)?);
+                return Ok(steps);
+            }
+            _ => None,
+        };
+        let message = "a calculation can only branch, loop and assign its own features";
+        steps.push(step.ok_or_else(|| self.refuse(element, message, "do this in an action"))?);
+        Ok(steps)
+    }
+
+    /// Text in another language, in place of a body.
+    pub(crate) fn refuse_opaque(&self, element: ElementId) -> Lowerable {
+        let text = self
+            .own_generals(element)
+            .flat_map(|it| self.model.syntax(it).members.iter().map(move |&node| it.at(node)));
+        match text.into_iter().find(|&it| self.model.syntax(it).kind == Kind::TextualRepresentation) {
+            Some(text) => Err(self.refuse(
+                text,
+                format!("{} is written in another language", self.describe(element)),
+                "write its body in SysML",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn define_constraints(&mut self, instance: InstanceId) {
+        for feature in self.instances[instance].features.clone() {
+            let is_asserted = self.model.kind(feature) == Kind::AssertConstraintUsage;
+            // One that is only described in words asserts nothing that a run could check.
+            if is_asserted && self.own_generals(feature).any(|it| self.operand(it, Operand::Result).is_some()) {
+                let constraint = self.constraint(instance, feature);
+                self.report(constraint).into_iter().for_each(|constraint| self.program.constraints.push(constraint));
+            }
+        }
+    }
+
+    fn constraint(&mut self, instance: InstanceId, feature: ElementId) -> Lowerable<Constraint> {
+        let site = self.sources.add(
+            self.model.syntax(feature).range.in_file(feature.file),
+            self.name(feature),
+            Some(self.instances[instance].site),
+        );
+        let mut condition = match self.operand(feature, Operand::Result) {
+            Some(result) if self.features(feature).is_empty() => {
+                self.expression(Some(instance), feature.file, result)?
+            }
+            _ => self.invoke(site, feature, Some(instance), None, Vec::new()),
+        };
+        if self.flags(feature).contains(Flags::NEGATED) {
+            condition = Expression::unary(site, UnaryOp::Not, condition);
+        }
+        let during = match self.instances[instance].kind {
+            InstanceKind::Action(action, style)
+                if style != Style::Started || self.instances[instance].element != self.entry =>
+            {
+                Some(action)
+            }
+            InstanceKind::State(state) if self.program.states[state].parent.is_some() => {
+                condition = Expression::binary(
+                    site,
+                    BinaryOp::Implies,
+                    Expression { site, kind: ExpressionKind::IsActive(state) },
+                    condition,
+                );
+                None
+            }
+            _ => None,
+        };
+        Ok(Constraint { site, condition, during })
+    }
+}
