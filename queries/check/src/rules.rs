@@ -41,6 +41,7 @@ const RULES: &[(Kind, Rule)] = &[
     (Kind::Element, operands::check),
     (Kind::Element, metadata::check),
     (Kind::TransitionUsage, state_machines::check_transition),
+    (Kind::SuccessionAsUsage, state_machines::check_shorthand),
 ];
 
 pub(crate) fn check(model: Model<'_>, file: FileId) -> Vec<Finding> {

@@ -84,8 +84,8 @@ fn first_step<'p>(ctx: &Context<'_>, path: &'p Path) -> Option<(&'p [Segment], E
 fn check_path(ctx: &Context<'_>, user: ElementId, path: &Path) {
     check_chain(ctx, path);
     let Some((step, feature, owner)) = first_step(ctx, path) else { return };
-    // The library's nested features are often specialized only by implication, which the links leave out.
-    let is_implied = ctx.is_library(owner) && ctx.kind(owner).is(Kind::Feature);
+    // The library's types and features are often specialized only by implication, which the links leave out.
+    let is_implied = ctx.is_library(owner);
     let connector = ctx.owner(user).filter(|&owner| ctx.has(user, Flags::END) && ctx.kind(owner).is(Kind::Connector));
     // What a connector connects belongs to the type that has the connector, not to one further out.
     let is_accessible = match connector.and_then(|connector| featuring_type(ctx, connector)) {

@@ -50,7 +50,6 @@ fn check_ends(ctx: &Context<'_>, id: ElementId, element: &Element) {
         } else if is_association
             && !ctx.is_incomplete(end)
             && let [first, second, ..] = ctx.types(end)[..]
-            && !syntax.kind.is(Kind::Usage)
         {
             let (first, second) = (ctx.qualified_name(first), ctx.qualified_name(second));
             report(

@@ -38,7 +38,15 @@ fn fault(ctx: &Context<'_>, feature: ElementId, element: &Element) -> Option<(&'
             ("an end cannot have a direction", "remove the direction")
         }
         () if flags.contains(Flags::END)
-            && flags.intersects(Flags::DERIVED | Flags::ABSTRACT | Flags::COMPOSITE | Flags::PORTION) =>
+            && flags.intersects(
+                Flags::DERIVED
+                    | Flags::ABSTRACT
+                    | Flags::VARIATION
+                    | Flags::COMPOSITE
+                    | Flags::PORTION
+                    | Flags::SNAPSHOT
+                    | Flags::TIMESLICE,
+            ) =>
         {
             ("an end cannot be derived, abstract, composite or a portion", "remove that keyword")
         }

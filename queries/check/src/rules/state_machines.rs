@@ -3,20 +3,40 @@
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::codes;
 use pipeline_model::ElementId;
-use pipeline_syntax::{Element, Flags, Kind, RelationKind, Role};
+use pipeline_syntax::{Element, Flags, Kind, Path, RelationKind, Role};
 
 use super::Context;
 use super::context::Step;
 
-/// `validateTransitionUsageTriggerActions` and `validateTransitionUsageSuccession`
-pub(super) fn check_transition(ctx: &Context<'_>, transition: ElementId, element: &Element) {
-    if let Some((path, target)) =
-        ctx.resolved(element, RelationKind::Target).find(|&(_, target)| !ctx.kind(target).is(Kind::ActionUsage))
-    {
+/// After a state, `then` is a transition. Before a member, it needs one before it to follow.
+pub(super) fn check_shorthand(ctx: &Context<'_>, succession: ElementId, element: &Element) {
+    let Some(end) =
+        ctx.members_in_role(succession, Role::End).nth(1).filter(|_| element.flags.contains(Flags::SHORTHAND))
+    else {
+        return;
+    };
+    let target = ctx.resolved(ctx.syntax(end), RelationKind::References).next();
+    if ctx.syntax(end).relations.is_empty() && ctx.members(succession.at(element.owner)).next() == Some(succession) {
+        ctx.report(
+            ctx.at(codes::INVALID_END, element.head(), "no member stands before this `then`")
+                .with_help("remove it, or begin with `first start;`"),
+        );
+    } else if ctx.source(succession).is_some_and(|source| ctx.kind(source).is(Kind::StateUsage)) {
+        check_target(ctx, target);
+    }
+}
+
+fn check_target(ctx: &Context<'_>, target: Option<(&Path, ElementId)>) {
+    if let Some((path, target)) = target.filter(|&(_, target)| !ctx.kind(target).is(Kind::ActionUsage)) {
         let message =
             format!("a transition ends at a state or an action, but `{path}` is {}", ctx.kind(target).indefinite());
         ctx.report_with(ctx.at(codes::WRONG_KIND, path.range(), message), target, "declared here");
     }
+}
+
+/// `validateTransitionUsageTriggerActions` and `validateTransitionUsageSuccession`
+pub(super) fn check_transition(ctx: &Context<'_>, transition: ElementId, element: &Element) {
+    check_target(ctx, ctx.resolved(element, RelationKind::Target).next());
     let Some(trigger) = ctx.members_in_role(transition, Role::Trigger).next() else { return };
     let Some(source) = ctx.source(transition).filter(|&source| !ctx.kind(source).is(Kind::StateUsage)) else { return };
     let message =

@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::codes;
 use pipeline_model::{Edge, ElementId};
-use pipeline_syntax::{Element, Flags, Kind, RelationKind};
+use pipeline_syntax::{Element, Flags, Kind, RelationKind, Role};
 
 use super::Context;
 
@@ -48,9 +48,16 @@ const REFERENCES: &[(Kind, Kind)] = &[
 ];
 
 pub(super) fn check(ctx: &Context<'_>, usage: ElementId, element: &Element) {
-    if (!element.relations.is_empty() || element.flags.intersects(Flags::INDIVIDUAL | Flags::VALUE))
-        && refers_rightly(ctx, element)
-    {
+    let is_untyped =
+        !ctx.edges(usage).iter().any(|edge| !edge.is_implied || edge.is_from_value || !ctx.is_library(edge.target));
+    if is_untyped && element.kind == Kind::EnumerationUsage && element.role != Role::Variant {
+        let diagnostic = ctx.at(
+            codes::WRONG_TYPE,
+            element.focus(),
+            "a value of an enumeration must have an enumeration definition as its type",
+        );
+        ctx.report(diagnostic.with_help("to define an enumeration, write `enum def`"));
+    } else if (!is_untyped || element.flags.contains(Flags::INDIVIDUAL)) && refers_rightly(ctx, element) {
         check_types(ctx, usage, element);
     }
 }
