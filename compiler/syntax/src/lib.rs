@@ -7,12 +7,14 @@ mod kind;
 mod lexer;
 mod name;
 mod tree;
+mod words;
 
 pub use expression::{Argument, BinaryOperator, Classification, Expr, ExprKind, UnaryOperator};
 pub use kind::Kind;
 pub use lexer::{MAX_NESTING, MAX_OPERATOR_CHAIN};
 pub use name::{Identifier, Joint, Name, Path, Segment, quoted};
 pub use tree::{Element, Flags, NodeId, Operand, Relation, RelationKind, Role, Slot, Tree, Visibility};
+pub use words::{Word, WordKind, keywords, words};
 
 use pipeline_diagnostics::{Diagnostic, FileId};
 

@@ -9,7 +9,7 @@ use pipeline_model::{Db, File, Format};
 use crate::{Blocked, Cases, Group, errors_outside};
 
 #[salsa::tracked]
-fn gamma_syntax(db: &dyn Db, file: File) -> (ast::File, Vec<Diagnostic>) {
+pub fn gamma_syntax(db: &dyn Db, file: File) -> (ast::File, Vec<Diagnostic>) {
     pipeline_gamma::parse(file.id(db), file.text(db))
 }
 
@@ -36,11 +36,7 @@ pub fn traces(db: &dyn Db, file: File) -> Vec<Trace> {
     if tree.traces.is_empty() {
         return Vec::new();
     }
-    let workspace = db.workspace();
-    let others =
-        workspace.files(db).iter().chain(workspace.library(db)).filter(|other| other.format(db) == Format::Gamma);
-    let models: Vec<_> =
-        std::iter::once(&file).chain(others).map(|model| (model.id(db), &gamma_syntax(db, *model).0)).collect();
+    let models = gamma_models(db, file);
     let checked = |trace: &ast::Trace| {
         let findings = pipeline_gamma::check_trace(id, tree, trace, &models);
         let case =
@@ -51,6 +47,14 @@ pub fn traces(db: &dyn Db, file: File) -> Vec<Trace> {
         Trace { name: trace.name.text.clone(), span: trace.name.range.in_file(id), findings, run }
     };
     tree.traces.iter().map(checked).collect()
+}
+
+/// The files in which a trace of `file` seeks its case, in order.
+pub fn gamma_models(db: &dyn Db, file: File) -> Vec<(FileId, &ast::File)> {
+    let workspace = db.workspace();
+    let others =
+        workspace.files(db).iter().chain(workspace.library(db)).filter(|other| other.format(db) == Format::Gamma);
+    std::iter::once(&file).chain(others).map(|model| (model.id(db), &gamma_syntax(db, *model).0)).collect()
 }
 
 pub fn check_gamma(db: &dyn Db, file: File) -> Vec<Diagnostic> {

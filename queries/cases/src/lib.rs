@@ -7,7 +7,7 @@ use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{CaseHeading, Language, Subject};
 use pipeline_model::{Db, File, Format};
 
-pub use gamma::{Trace, check_gamma, check_written_trace, traces};
+pub use gamma::{Trace, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
 
 /// The cases of one file. Each is in a group, or else blocked.
 #[derive(Debug, Default, PartialEq, Eq)]

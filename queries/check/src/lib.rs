@@ -8,8 +8,8 @@ mod suggestions;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use foldhash::HashSet;
-use pipeline_diagnostics::{Diagnostic, TextRange, codes};
+use foldhash::{HashMap, HashSet};
+use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
 use pipeline_model::{Database, Db, File, Model, in_dependency_order, in_parallel, parse};
 
 use crate::finding::Finding;
@@ -32,6 +32,11 @@ pub fn check_file(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     diagnostics(db, &[file])
 }
 
+/// The findings that [`check_files`] would give for `file`, if it were asked for all that pass `is_reported`.
+pub fn check_among(db: &dyn Db, file: File, is_reported: impl Fn(FileId) -> bool) -> Vec<Diagnostic> {
+    unexplained(db, &[file], is_reported)
+}
+
 /// A crash in one file must not stop the others. A cancellation must.
 fn crashes(db: &Database, file: File) -> bool {
     match catch_unwind(AssertUnwindSafe(|| findings(db, file))) {
@@ -43,18 +48,24 @@ fn crashes(db: &Database, file: File) -> bool {
     }
 }
 
-/// A finding that follows from another mistake is left out, but only if that mistake is reported here: otherwise
-/// a broken model could pass.
 fn diagnostics(db: &dyn Db, files: &[File]) -> Vec<Diagnostic> {
-    let has_own_error = |file: &&File| {
-        findings(db, **file).iter().any(|finding| finding.cause.is_none() && finding.diagnostic.is_error())
+    let reported: HashSet<_> = files.iter().map(|file| file.id(db)).collect();
+    unexplained(db, files, |file| reported.contains(&file))
+}
+
+/// A finding that follows from another mistake is left out, but only if that mistake is reported: otherwise a broken
+/// model could pass.
+fn unexplained(db: &dyn Db, files: &[File], is_reported: impl Fn(FileId) -> bool) -> Vec<Diagnostic> {
+    let is_own_error = |finding: &Finding| finding.cause.is_none() && finding.diagnostic.is_error();
+    let mut known = HashMap::default();
+    let mut explains = |cause| {
+        *known
+            .entry(cause)
+            .or_insert_with(|| is_reported(cause) && findings(db, db.file(cause)).iter().any(is_own_error))
     };
-    let with_errors: HashSet<_> = files.iter().filter(has_own_error).map(|file| file.id(db)).collect();
     let model = Model::new(db);
     let all = files.iter().flat_map(|&file| findings(db, file));
-    all.filter(|finding| finding.cause.is_none_or(|cause| !with_errors.contains(&cause)))
-        .map(|finding| finding.located(&model))
-        .collect()
+    all.filter(|finding| !finding.cause.is_some_and(&mut explains)).map(|finding| finding.located(&model)).collect()
 }
 
 #[salsa::tracked]

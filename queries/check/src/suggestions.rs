@@ -1,9 +1,8 @@
 //! Fixes for a name that is not found: the import that would bring it in, or a near spelling.
 
-use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{FileId, TextRange, nearest_spelling};
-use pipeline_model::{Access, Db, ElementId, File, Model, Origin, Questionable, Scope, Workspace};
-use pipeline_syntax::{Kind, Language, Name, NodeId, Path, RelationKind, Segment, Visibility, quoted};
+use pipeline_model::{Access, ElementId, Model, Origin, Questionable};
+use pipeline_syntax::{Kind, Language, Name, Path, RelationKind, Segment, quoted};
 
 use crate::finding::Finding;
 
@@ -51,7 +50,7 @@ pub(crate) fn with_suggestion(
                 .pointing_at(element, "declared in another package of that name");
         }
     } else if let Some(&element) = elsewhere.first().filter(|&&element| !(is_slip && model.is_library(element))) {
-        let (at, import) = import_of(model, reference.element, element);
+        let (at, import) = model.import_of(model.owner(reference.element).unwrap_or(reference.element), element);
         finding.diagnostic =
             finding.diagnostic.with_fix(format!("add `{}`", import.trim()), TextRange::empty(at).in_file(file), import);
         if elsewhere.len() > 1 {
@@ -119,16 +118,7 @@ fn near_spelling(
         Origin::Expression(scope, _) | Origin::Member { scope, .. } => scope,
     };
     let scopes: Vec<_> = within.map_or_else(|| model.scopes(start).collect(), |within| vec![within]);
-    let mut members = Vec::new();
-    let namespaces: HashSet<_> = scopes.into_iter().flat_map(|scope| model.with_generals(scope)).collect();
-    for namespace in namespaces {
-        let (imported, by_name) =
-            model.import_sources(namespace, if within.is_some() { Access::Public } else { Access::All });
-        members.extend(
-            imported.into_iter().chain([namespace]).flat_map(|namespace| model.members(namespace)).chain(by_name),
-        );
-    }
-
+    let members = model.candidates(scopes, if within.is_some() { Access::Public } else { Access::All });
     let fits = |&member: &ElementId| member != reference.element && fits(member);
     let names = members
         .into_iter()
@@ -137,7 +127,8 @@ fn near_spelling(
         .flat_map(|member| [member.name, member.short_name]);
     let mut names: Vec<_> = names.flatten().map(Name::as_str).collect();
     if within.is_none() && wanted != Kind::Feature {
-        names.extend(exports(model, start.file).flat_map(|exports| &exports.roots).map(|root| root.as_str()));
+        let roots = model.exports(start.file).flat_map(|exports| &exports.roots);
+        names.extend(roots.filter_map(|&root| model.name(root)).map(Name::as_str));
     }
     // The nearest may be private, or filtered out.
     (0..3).find_map(|_| {
@@ -153,76 +144,6 @@ fn near_spelling(
 
 /// The public members of packages that have the name, those of the workspace first.
 fn exported(model: &Model<'_>, from: FileId, name: Name, fits: impl Fn(ElementId) -> bool) -> Vec<ElementId> {
-    let named = exports(model, from).flat_map(|exports| exports.members.get(&name)).flatten().copied();
+    let named = model.exports(from).flat_map(|exports| exports.members.get(&name)).flatten().copied();
     named.filter(|&member| fits(member)).collect()
-}
-
-/// Where to insert an import of `element` for `user`, and its text.
-fn import_of(model: &Model<'_>, user: ElementId, element: ElementId) -> (u32, String) {
-    let is_package = |&scope: &ElementId| model.kind(scope).is(Kind::Package) || scope.node == NodeId::ROOT;
-    let package = model.scopes(user).skip(1).find(is_package).unwrap_or(ElementId::root(user.file));
-    let first = model.members(package).next().map_or(0, |first| model.syntax(first).range.start);
-    let source = model.db().file(user.file);
-    let text = source.text(model.db());
-    let line = &text[text[..first as usize].rfind('\n').map_or(0, |newline| newline + 1)..first as usize];
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let gap = if line.trim().is_empty() { format!("{newline}{line}") } else { " ".into() };
-    let language = Language::of(source.path(model.db()));
-    let names: Vec<_> = model.name_segments(element).iter().map(|name| quoted(name.as_str(), language)).collect();
-    (first, format!("private import {};{gap}", names.join("::")))
-}
-
-#[derive(Default, PartialEq)]
-struct Exports {
-    roots: Vec<Name>,
-    members: HashMap<Name, Vec<ElementId>>,
-}
-
-fn exports<'db>(model: &Model<'db>, from: FileId) -> impl Iterator<Item = &'db Exports> {
-    let db = model.db();
-    let own = (db.file(from).scope(db) == Scope::Workspace).then(|| workspace_exports(db, db.workspace()));
-    own.into_iter().chain([library_exports(db, db.workspace())])
-}
-
-#[salsa::tracked]
-fn workspace_exports(db: &dyn Db, workspace: Workspace) -> Exports {
-    exports_of(db, workspace.files(db))
-}
-
-#[salsa::tracked]
-fn library_exports(db: &dyn Db, workspace: Workspace) -> Exports {
-    exports_of(db, workspace.library(db))
-}
-
-fn exports_of(db: &dyn Db, files: &[File]) -> Exports {
-    let (model, mut exports) = (Model::new(db), Exports::default());
-    let is_offered = |&member: &ElementId| {
-        model.declaration(member).visibility == Visibility::Public && model.name(member).is_some()
-    };
-    for file in files.iter().filter(|file| file.is_textual(db)) {
-        let mut pending: Vec<_> = model.members(ElementId::root(file.id(db))).filter(is_offered).collect();
-        exports.roots.extend(pending.iter().filter_map(|&root| model.name(root)));
-        while let Some(namespace) = pending.pop() {
-            if matches!(
-                model.kind(namespace),
-                Kind::Package | Kind::LibraryPackage | Kind::Namespace | Kind::EnumerationDefinition
-            ) {
-                for member in model.members(namespace).filter(is_offered) {
-                    let declaration = model.declaration(member);
-                    for name in [declaration.name, declaration.short_name].into_iter().flatten() {
-                        exports.members.entry(name).or_default().push(member);
-                    }
-                    pending.push(member);
-                }
-            }
-        }
-    }
-    // The reflective packages repeat common words, such as `Type` and `Flow`, which are seldom what is meant.
-    let is_reflective = |&member: &ElementId| matches!(model.name_segments(member)[0].as_str(), "KerML" | "SysML");
-    exports
-        .members
-        .values_mut()
-        .filter(|members| members.len() > 1)
-        .for_each(|members| members.sort_by_cached_key(is_reflective));
-    exports
 }

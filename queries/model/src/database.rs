@@ -126,6 +126,21 @@ impl Database {
         }
     }
 
+    /// A database of its own with the same files under the same ids, in which to try out new texts.
+    pub fn fork(&self, mut new_text: impl FnMut(FileId) -> Option<String>) -> Self {
+        let (mut fork, workspace) = (Self::default(), self.workspace());
+        let files = self.registry.read().unwrap_or_else(PoisonError::into_inner).files.clone();
+        for file in &files[pipeline_library::files().len()..] {
+            let text = new_text(file.id(self)).unwrap_or_else(|| file.text(self).to_owned());
+            fork.add_file(file.path(self), text, file.scope(self));
+        }
+        let [files, library] = [workspace.files(self), workspace.library(self)]
+            .map(|files| files.iter().map(|file| fork.file(file.id(self))).collect());
+        fork.set_files(files);
+        fork.workspace().set_library(&mut fork).with_durability(Durability::HIGH).to(library);
+        fork
+    }
+
     /// The queries that ran since the last call.
     pub fn take_executions(&self) -> Vec<Execution> {
         let registry = self.registry.read().unwrap_or_else(PoisonError::into_inner);

@@ -11,6 +11,7 @@ mod model;
 mod parallel;
 mod resolving;
 mod roots;
+mod visible;
 
 pub use database::{Database, Db, Execution};
 pub use files::{File, Format, Scope, Workspace, parse};
@@ -20,3 +21,4 @@ pub use pipeline_names::{
     Access, Bounds, Declaration, Edge, EdgeKind, ElementId, Origin, Problem, Resolution, small_integer,
 };
 pub use resolving::{Questionable, References, references};
+pub use visible::Exports;

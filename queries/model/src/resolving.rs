@@ -10,6 +10,8 @@ use crate::{Db, File, parse};
 pub struct References {
     /// By the offset at which a name begins.
     targets: Vec<(u32, ElementId)>,
+    /// Each name that is an alias's, by the offset at which it begins, and that alias.
+    pub aliases: Vec<(u32, ElementId)>,
     /// For each path that began with an imported name: its element, that name, and what it names.
     pub imported: Vec<(NodeId, Name, ElementId)>,
     pub questionable: Vec<Questionable>,
@@ -114,6 +116,8 @@ impl Walk<'_> {
         let resolution = self.resolver.resolve(path, origin);
         let offsets = path.segments.iter().map(|segment| segment.range.start);
         self.references.targets.extend(offsets.zip(resolution.targets.iter().copied()));
+        let aliases = resolution.aliases.iter().map(|&(index, alias)| (path.segments[index].range.start, alias));
+        self.references.aliases.extend(aliases);
         if let Some(&first) = resolution.targets.first().filter(|_| resolution.is_imported) {
             self.references.imported.push((element.node, path.first().name, first));
         }

@@ -29,6 +29,8 @@ pub struct Resolution {
     pub is_imported: bool,
     /// The alias that the last segment names.
     pub alias: Option<ElementId>,
+    /// Each segment that names an alias, and that alias.
+    pub aliases: Vec<(usize, ElementId)>,
     /// A segment that imports make ambiguous, and the element that it was not bound to.
     pub rival: Option<(usize, ElementId)>,
 }
@@ -198,6 +200,7 @@ impl Resolver<'_> {
             };
             resolution.targets.push(namespace);
             resolution.alias = (member != namespace).then_some(member);
+            resolution.aliases.extend(resolution.alias.map(|alias| (index - 1, alias)));
             let Some(segment) = segments.get(index) else { break };
             let wanted = wanted_at(segments, index, start.wanted);
             let mut search = Search::new(segment.name, start.excluded);

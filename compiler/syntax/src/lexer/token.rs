@@ -37,6 +37,9 @@ macro_rules! tokens {
         }
 
         impl Token {
+            /// Of both languages.
+            pub(crate) const KEYWORDS: &[&str] = &[$($($word,)*)*];
+
             pub(crate) fn keyword(word: &str, language: Language) -> Option<Token> {
                 match (word, language) {
                     $($(($word, $language) => Some(Token::$keyword),)*)*
