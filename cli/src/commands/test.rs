@@ -1,5 +1,7 @@
 //! `pipeline test`
 
+mod cases;
+
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -69,7 +71,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     let paths: Vec<_> = arguments.paths.iter().map(|path| model_of(path).unwrap_or_else(|| path.clone())).collect();
     let also_reads = &|path: &Path| model_of(path).is_some();
     Job { formats: &[OutputFormat::Junit], also_reads, ..Job::new(&arguments.common, &paths) }.run(|round| {
-        let tests = round.phase("scenarios", || scenarios(round, arguments))?;
+        let mut tests = round.phase("scenarios", || scenarios(round, arguments))?;
+        tests.extend(cases::verification_cases(round, &arguments.limits)?);
+        tests.extend(round.phase("traces", || cases::traces(round, &arguments.limits))?);
         Ok(report(tests))
     })
 }
@@ -170,7 +174,7 @@ fn junit(test: &Tested) -> TestCase {
         Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Undecided => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    if let Some(first) = test.details.first() {
+    if let Some(first) = test.details.first().filter(|_| test.status != Status::Passed) {
         status.set_type(test.status.word()).set_message(first.as_str()).set_description(test.details.join("\n"));
     }
     TestCase::new(test.name.as_str(), status)

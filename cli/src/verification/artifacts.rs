@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use pipeline_cases::Group;
 use pipeline_diagnostics::{Diagnostic, FileId, codes};
 use pipeline_ir::{CaseHeading, Language};
@@ -107,22 +107,13 @@ pub(super) fn write_witness(
     heading: &CaseHeading,
     witness: Witness<'_>,
 ) -> Result<Option<Diagnostic>> {
-    let model = Model::new(db);
-    let is_root =
-        |name: &str| model.find(heading.span.file, &[Name::new(name)]).is_some_and(|root| !model.is_library(root));
-    let vocabulary = Vocabulary {
-        spell: |name| pipeline_syntax::quoted(name, pipeline_syntax::Language::SysML),
-        is_feature: &|name| group.features.contains(name),
-        is_root: &is_root,
-    };
-    let (name, trace) = match group.subject.language {
-        Language::Sysml => ("trace.sysml", witness.trace_sysml(&vocabulary)),
-        Language::Gamma => ("trace.gamma", witness.trace_gamma()),
-    };
-    let file = db.scratch_file(&folder.join(name), &trace, Scope::Workspace);
-    let mut errors = match group.subject.language {
-        Language::Sysml => pipeline_check::check_file(db, file),
-        Language::Gamma => pipeline_cases::check_written_trace(db, file, heading.span.file),
+    let (name, (trace, mut errors)) = match group.subject.language {
+        Language::Sysml => ("trace.sysml", checked_sysml(db, &folder.join("trace.sysml"), group, heading, witness)),
+        Language::Gamma => {
+            let trace = witness.trace_gamma();
+            let file = db.scratch_file(&folder.join("trace.gamma"), &trace, Scope::Workspace);
+            ("trace.gamma", (trace, pipeline_cases::check_written_trace(db, file, heading.span.file)))
+        }
     };
     errors.retain(Diagnostic::is_error);
     write_file(&folder.join("witness.oxsts"), &witness.witness_oxsts())?;
@@ -145,6 +136,34 @@ pub(super) fn write_witness(
         format!("`{name}` was not written, since it would have errors"),
     );
     Ok((!errors.is_empty()).then(|| Diagnostic { notes: errors.iter().take(5).map(note).collect(), ..finding }))
+}
+
+fn checked_sysml(
+    db: &Database,
+    path: &Path,
+    group: &Group,
+    heading: &CaseHeading,
+    witness: Witness<'_>,
+) -> (String, Vec<Diagnostic>) {
+    let (model, own, outline) = (Model::new(db), heading.span.file, &witness.subject.system.outline);
+    let root = |name: &str, from| model.find(from, &[Name::new(name)]).filter(|root| !model.is_library(*root));
+    // An earlier trace may lie beside the model, and is no part of it.
+    let classes = group.subject.program.classes.values().map(|class| group.subject.sources.span(class.site).file);
+    let files: HashSet<_> = classes.chain([own]).collect();
+    let trace = witness.trace_sysml(&Vocabulary {
+        spell: |name| pipeline_syntax::quoted(name, pipeline_syntax::Language::SysML),
+        is_feature: &|name| group.features.contains(name),
+        is_root: &|name| root(name, own).is_some_and(|root| files.contains(&root.file)),
+    });
+    // Another file of the run may declare the same names, and come first. A file's own declarations win over those.
+    let outsider = db.scratch_file(Path::new("empty.sysml"), "", Scope::Workspace).id(db);
+    let names =
+        outline.items.iter().map(|item| &item.name).chain([&outline.definition]).filter_map(|name| name.first());
+    let is_shadowed = names.into_iter().any(|name| root(name, own) != root(name, outsider));
+    let text = if is_shadowed { &format!("{trace}{}", db.file(own).text(db)) } else { &trace };
+    let mut findings = pipeline_check::check_file(db, db.scratch_file(path, text, Scope::Workspace));
+    findings.retain(|finding| (finding.span().range.start as usize) < trace.len());
+    (trace, findings)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use pipeline_cases::{Blocked, Cases, Group};
 use pipeline_diagnostics::{Diagnostic, codes};
-use pipeline_ir::{Case, CaseHeading, Expression, Program};
+use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
 use pipeline_verification::{Decision, Replayer, Verdict, decide};
@@ -40,7 +40,7 @@ pub(crate) struct Memory(Mutex<Vec<(Question, Vec<Decision>)>>);
 struct Question {
     program: Program,
     top_down: Vec<bool>,
-    ranges: Vec<(i64, i64)>,
+    ranges: Vec<FieldRange>,
     goals: Vec<(Expression, bool, bool)>,
 }
 
@@ -115,7 +115,7 @@ fn search<'a>(
     let question = run.memory.map(|_| Question {
         program: subject.program.clone(),
         top_down: subject.top_down.clone(),
-        ranges: subject.field_ranges.iter().map(|(_, range)| *range).collect(),
+        ranges: subject.field_ranges.clone(),
         goals: cases.iter().map(|case| (case.condition.clone(), case.seeks, case.passes_if_reached)).collect(),
     });
     let known =

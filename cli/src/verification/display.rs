@@ -33,7 +33,7 @@ impl CaseResult {
         self.tick.map(|tick| ratio::text(tick).trim_end_matches(".0").to_owned())
     }
 
-    fn detail(&self) -> String {
+    pub(crate) fn detail(&self) -> String {
         match (self.verdict, self.steps) {
             (Verdict::Passed, Some(steps)) => format!("witness of {}", counted(steps, "step")),
             (Verdict::Failed, Some(steps)) => format!("counterexample of {}", counted(steps, "step")),
@@ -47,7 +47,7 @@ impl CaseResult {
     }
 
     /// The condition of a failed case, in the source.
-    fn violation(&self) -> Option<Diagnostic> {
+    pub(crate) fn violation(&self) -> Option<Diagnostic> {
         let (span, seeks) = self.condition.filter(|_| self.verdict == Verdict::Failed)?;
         let label = match self.steps {
             Some(0) => format!("this is {seeks} from the start"),

@@ -103,6 +103,14 @@ macro_rules! suite {
 }
 
 suite! {
+    the_airlock: "verification/airlock.sysml",
+    the_rules_of_a_step: "verification/machines.sysml",
+    packages_definitions_and_redefinition: "verification/packages.sysml",
+    enumerations_naturals_and_quantities: "verification/values.sysml",
+    items_with_attributes: "verification/payloads.sysml",
+    connections_interfaces_and_addressed_sends: "verification/connections.sysml",
+    branches_loops_calculations_and_operators: "verification/actions.sysml",
+    limits_errors_and_refusals: "verification/limits.sysml",
     the_lift: "gamma/Lift.gamma",
     the_rules_of_gamma: "gamma/Rules.gamma",
 }

@@ -23,8 +23,16 @@ pub struct Subject {
     pub top_down: Vec<bool>,
     /// For each transition without a name, how many such come before it in its file.
     pub transition_ordinals: Vec<u32>,
-    /// The least and greatest value of each integer attribute of an item that constrains it so.
-    pub field_ranges: Vec<((ClassId, FeatureId), (i64, i64))>,
+    pub field_ranges: Vec<FieldRange>,
+}
+
+/// What an item definition says of the values of an attribute, beyond its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FieldRange {
+    pub class: ClassId,
+    pub feature: FeatureId,
+    /// The least and the greatest, as integers. None if they cannot be listed so.
+    pub values: Option<(i64, i64)>,
 }
 
 /// One reachability question.

@@ -6,7 +6,7 @@ use pipeline_gamma::ast;
 use pipeline_ir::{CaseHeading, Language, Scenario};
 use pipeline_model::{Db, File, Format};
 
-use crate::{Blocked, Cases, Group, errors_outside};
+use crate::{Blocked, Cases, Group};
 
 #[salsa::tracked]
 pub fn gamma_syntax(db: &dyn Db, file: File) -> (ast::File, Vec<Diagnostic>) {
@@ -98,4 +98,12 @@ pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
         }
     }
     cases
+}
+
+/// The errors that can change the meaning of one case: all but those that lie in another.
+fn errors_outside(findings: &[Diagnostic], others: &[Span]) -> Vec<Diagnostic> {
+    let is_in_other = |finding: &Diagnostic| {
+        others.iter().any(|other| other.file == finding.span().file && other.range.contains(finding.span().range))
+    };
+    findings.iter().filter(|finding| finding.is_fatal() && !is_in_other(finding)).cloned().collect()
 }

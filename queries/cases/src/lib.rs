@@ -1,9 +1,10 @@
 //! The verification cases of a file in either language, lowered and grouped by subject; and the checks of Gamma.
 
 mod gamma;
+mod sysml;
 
 use foldhash::HashSet;
-use pipeline_diagnostics::{Diagnostic, Span};
+use pipeline_diagnostics::Diagnostic;
 use pipeline_ir::{CaseHeading, Language, Subject};
 use pipeline_model::{Db, File, Format};
 
@@ -49,14 +50,7 @@ impl Cases {
 pub fn cases(db: &dyn Db, file: File) -> Cases {
     match file.format(db) {
         Format::Gamma => gamma::cases(db, file),
-        Format::Text(_) | Format::Uml => Cases::default(),
+        Format::Text(_) => sysml::cases(db, file),
+        Format::Uml => Cases::default(),
     }
-}
-
-/// The errors that can change the meaning of one case: all but those that lie in another.
-fn errors_outside(findings: &[Diagnostic], others: &[Span]) -> Vec<Diagnostic> {
-    let is_in_other = |finding: &Diagnostic| {
-        others.iter().any(|other| other.file == finding.span().file && other.range.contains(finding.span().range))
-    };
-    findings.iter().filter(|finding| finding.is_fatal() && !is_in_other(finding)).cloned().collect()
 }

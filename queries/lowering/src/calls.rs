@@ -49,6 +49,9 @@ impl Lowering<'_, '_> {
         arguments: &[Argument],
     ) -> Lowerable<Expression> {
         let function = self.target(file, path)?;
+        if let Some(test) = self.temporal_call(at, file, function, arguments) {
+            return test;
+        }
         if !self.model.kind(function).is_any(&[Kind::Function, Kind::Expression]) {
             if self.model.kind(function).is(Kind::Classifier) && !self.model.kind(function).is(Kind::Behavior) {
                 return self.construct(at.scope, file, function, arguments, at.site);

@@ -6,6 +6,7 @@
 
 mod actions;
 mod calls;
+mod cases;
 mod classes;
 mod connectors;
 mod constants;
@@ -18,6 +19,7 @@ mod finish;
 mod functions;
 mod graphs;
 mod names;
+mod properties;
 mod request;
 mod statements;
 mod states;
@@ -26,7 +28,9 @@ use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{Observed, Program, Sources};
 use pipeline_model::{Db, ElementId};
 
+pub use cases::{LoweredCases, case_entry, case_heading, lower_cases};
 pub use entries::{behaviours, entries_named};
+pub use properties::verification_cases;
 
 /// What the command line adds to an entry, as the user wrote it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -139,10 +139,13 @@ impl Lowering<'_> {
         let declared = &self.program.slots[place.slot];
         let is_new =
             place.path.is_empty() && !self.values.homes.contains_key(&place.slot) && !self.is_attribute(place.slot);
+        // What is left without a value is refused where it is read.
+        if value.as_constant() == Some(&Value::Null)
+            && (is_new || matches!(self.values.homes.get(&place.slot), Some(Err(_))))
+        {
+            return Ok(Vec::new());
+        }
         if is_new {
-            if value.as_constant() == Some(&Value::Null) {
-                return Ok(Vec::new());
-            }
             let meaning = self.meaning(value, declared.ty == Type::Real)?;
             let home = match (self.kind_of(declared.ty), &meaning) {
                 (Some(kind), Meaning::Scalar(_, Kind::Integer)) => Meaning::Scalar(self.scratch().into(), kind),

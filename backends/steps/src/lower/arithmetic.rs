@@ -208,6 +208,7 @@ impl Lowering<'_> {
         let (items, refusal) = (lists.concat(), format!("the function `{}`", builtin.name()));
         let first = Meaning::sequence(lists.first().cloned().unwrap_or_default());
         match builtin {
+            Present if !items.is_empty() => Ok(first),
             Concatenate => Ok(Meaning::sequence(items)),
             Size => Ok(integer(items.len() as i64)),
             IsEmpty | NotEmpty => Ok(Meaning::boolean((items.is_empty() == (builtin == IsEmpty)).into())),

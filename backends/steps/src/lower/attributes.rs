@@ -94,9 +94,10 @@ impl Lowering<'_> {
             let (declared, first) = (&program.slots[place.slot], self.system.slots.len());
             let path = format!("{}.{}", self.system.outline[state].path, segment(self.name_of(place.slot)));
             let named = Named { path, span: self.sources.span(declared.site) };
-            let home = self
-                .meaning(value, declared.ty == Type::Real)
-                .and_then(|value| self.allocate(declared.site, declared.ty, Some(&value), &named, 0));
+            let home = self.meaning(value, declared.ty == Type::Real).and_then(|value| match value {
+                Meaning::Object(_) => Ok(value),
+                _ => self.allocate(declared.site, declared.ty, Some(&value), &named, 0),
+            });
             self.values.homes.insert(place.slot, home);
             let kept = (first..self.system.slots.len()).filter(|slot| {
                 self.system.slots[*slot].path.as_ref().is_some_and(|path| path.starts_with(&named.path))
@@ -178,6 +179,10 @@ impl Lowering<'_> {
                 declared.site,
                 format!("`{}` is bound to an expression with `=`, and also assigned", self.name_of(slot)),
             )),
+            // A structured attribute that is given nothing has the defaults of its type, and any values besides.
+            Some(Meaning::Record(class, given)) if !declared.many && self.lacks_fields(class, &given) => {
+                self.allocate_record(declared.site, Type::Class(class), None, &given, named, 0)
+            }
             Some(value) if is_fixed && value.is_constant() && !matches!(value, Meaning::Scalar(..)) => Ok(value),
             _ if declared.many => Err(self.refuse(
                 declared.site,
@@ -210,7 +215,7 @@ impl Lowering<'_> {
             (None | Some(Kind::Ratio(_)), Some(Meaning::Scalar(_, kind @ Kind::Ratio(_))))
             | (None, Some(Meaning::Scalar(_, kind))) => kind.clone(),
             (Some(kind), _) => kind,
-            (None, _) => return self.allocate_record(site, ty, value, named, depth),
+            (None, _) => return self.allocate_record(site, ty, value, &[], named, depth),
         };
         let storage = self.cardinality(&kind).map_or(Storage::Open, |count| Storage::UpTo(count as u64 - 1));
         let (format, ending) =
@@ -225,11 +230,18 @@ impl Lowering<'_> {
         Ok(Meaning::Scalar(slot.into(), kind))
     }
 
+    fn lacks_fields(&self, class: pipeline_ir::ClassId, given: &[(FeatureId, Meaning)]) -> bool {
+        let mut stored = self.program.classes[class].fields.iter().filter(|field| !field.bound && !field.many);
+        stored.any(|field| given.iter().all(|(feature, _)| *feature != field.feature))
+    }
+
+    /// Without a `value`, the fields start with what `partial` gives them, or else their defaults, or else anything.
     fn allocate_record(
         &mut self,
         site: Site,
         ty: Type,
         value: Option<&Meaning>,
+        partial: &[(FeatureId, Meaning)],
         named: &Named,
         depth: usize,
     ) -> Lowered {
@@ -243,7 +255,8 @@ impl Lowering<'_> {
         let mut fields = Vec::new();
         for field in self.program.classes[class].fields.iter().filter(|field| !field.bound && !field.many) {
             let path = format!("{}.{}", named.path, segment(self.sources.name(self.program.features[field.feature])));
-            let given = value.cloned().or(field.default.map(|_| Meaning::Record(class, fields.clone())));
+            let is_known = field.default.is_some() || partial.iter().any(|(feature, _)| *feature == field.feature);
+            let given = value.cloned().or(is_known.then(|| Meaning::Record(class, [&fields, partial].concat())));
             let given = given.map(|record| self.field(site, record, field.feature)).transpose()?;
             let home = self.allocate(site, field.ty, given.as_ref(), &Named { path, span: named.span }, depth + 1)?;
             if let Some(default) = given.filter(|_| value.is_none()) {

@@ -4,6 +4,7 @@ use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{ClassId, ConnectionKind, Program};
 
 use super::Lowering;
+use super::meaning::Kind;
 use super::ports::CellAt;
 use super::routes::When;
 use crate::*;
@@ -145,9 +146,10 @@ impl Lowering<'_> {
             let site = self.program.features[feature];
             let is_read = self.read_fields.contains(&feature)
                 && self.cell(head).fields.iter().any(|(known, _)| *known == feature);
-            let declared =
-                self.subject.field_ranges.iter().find(|(each, ..)| *each == (class, feature)).map(|(_, range)| *range);
-            let range = self.cardinality(&kind).map(|count| (0, count - 1)).or(declared);
+            let declared = self.subject.field_ranges.iter().find(|each| (each.class, each.feature) == (class, feature));
+            let is_counted = !matches!(kind, Kind::Ratio(_) | Kind::Text);
+            let range = declared
+                .map_or(self.cardinality(&kind).map(|count| (0, count - 1)), |each| each.values.filter(|_| is_counted));
             let value = match range {
                 Some((first, last)) if is_read => {
                     let slot = self.scratch();
@@ -156,10 +158,10 @@ impl Lowering<'_> {
                 }
                 None if is_read => {
                     let what = format!(
-                        "an item from outside whose attribute `{}` has infinitely many values",
+                        "an item from outside whose attribute `{}` has values that cannot be listed",
                         self.sources.name(site)
                     );
-                    let instead = "make it a Boolean or an enumeration, bound it with an `assert constraint`, or send the item from a part";
+                    let instead = "make it a Boolean or an enumeration, bound it by constants in an `assert constraint`, or send the item from a part";
                     return vec![Op::Stop(self.refuse(site, &what, instead))];
                 }
                 range => Term::Constant(range.map_or(0, |(first, _)| first)),

@@ -1,6 +1,6 @@
 //! Connections: which ports are one, and what is copied between the others, and when.
 
-use pipeline_ir::{ClassId, Connection, ConnectionKind, ObjectId, ObjectKind, Type};
+use pipeline_ir::{ClassId, Connection, ConnectionKind, ObjectKind, Type};
 
 use super::ports::CellAt;
 use super::{Lowering, minus, plus};
@@ -30,40 +30,16 @@ pub(super) struct Transfer {
 }
 
 impl Lowering<'_> {
-    /// The pairs of ports that a connection joins: its ends, then the ports of one name inside them.
-    fn joined(&self, from: ObjectId, to: ObjectId) -> Vec<(ObjectId, ObjectId)> {
-        let ports_in = |owner| self.program.owned_by(owner).filter(|(_, object)| object.is_port());
-        let mut pairs = vec![(from, to)];
-        let is_nested = |end: ObjectId| {
-            self.port_of.get(&end).is_some_and(|port| {
-                self.system.outline.ports.get(port.index() + 1).is_some_and(|next| next.names.len() > 1)
-            })
-        };
-        if is_nested(from) && is_nested(to) {
-            for (left, object) in ports_in(from) {
-                let namesake =
-                    ports_in(to).find(|(_, other)| self.sources.name(other.site) == self.sources.name(object.site));
-                pairs.extend(namesake.into_iter().flat_map(|(right, _)| self.joined(left, right)));
-            }
-        }
-        pairs
-    }
-
-    fn links(&self) -> Vec<(PartIndex, &'_ Connection, ObjectId, ObjectId)> {
-        let pairs = self
-            .program
-            .connections
-            .iter()
-            .flat_map(|each| self.joined(each.from, each.to).into_iter().map(move |pair| (each, pair)));
-        pairs
-            .map(|(each, (from, to))| (self.parts.get(&each.owner).copied().unwrap_or(PartIndex(0)), each, from, to))
-            .collect()
+    /// The part in whose body a connection is written.
+    fn writer(&self, connection: &Connection) -> PartIndex {
+        self.parts.get(&connection.owner).copied().unwrap_or(PartIndex(0))
     }
 
     /// A part's port that is bound to one port inside it, and joined to nothing else there, is another name for that one.
     pub(super) fn bind_ports(&mut self) {
         let (mut uses, mut bindings) = (vec![0; self.ports.len()], Vec::new());
-        for (part, connection, from, to) in self.links() {
+        for connection @ &Connection { from, to, .. } in &self.program.connections {
+            let part = self.writer(connection);
             let (Some(&from), Some(&to)) = (self.port_of.get(&from), self.port_of.get(&to)) else { continue };
             let is_own = |port: PortIndex| self.system.outline[port].part == part;
             [from, to].into_iter().filter(|port| is_own(*port)).for_each(|port| uses[port.index()] += 1);
@@ -91,10 +67,9 @@ impl Lowering<'_> {
 
     /// Runs once the actions are lowered, since it matters which ports a part itself sends through.
     pub(super) fn route(&mut self) {
-        let links: Vec<_> =
-            self.links().into_iter().map(|(part, connection, from, to)| (part, connection.clone(), from, to)).collect();
         let mut upwards = Vec::new();
-        for (part, connection, from, to) in links {
+        for connection @ &Connection { from, to, .. } in &self.program.connections {
+            let part = self.writer(connection);
             let are_ports = self.program.objects[from].is_port() && self.program.objects[to].is_port();
             if connection.kind == ConnectionKind::Binding && !are_ports {
                 let stop = self.refuse(connection.site, "a binding of parts", "bind their ports");
@@ -102,9 +77,9 @@ impl Lowering<'_> {
             } else if self.program.objects[from].is_port() || self.program.objects[to].is_port() {
                 let (from, to) = (self.port_for(from), self.port_for(to));
                 if self.actual(from) != self.actual(to) || connection.kind == ConnectionKind::Flow {
-                    upwards.extend(self.one_way(part, &connection, from, to));
+                    upwards.extend(self.one_way(part, connection, from, to));
                     if connection.kind != ConnectionKind::Flow {
-                        upwards.extend(self.one_way(part, &connection, to, from));
+                        upwards.extend(self.one_way(part, connection, to, from));
                     }
                 }
             }

@@ -1,7 +1,10 @@
 //! Lays out the tree of parts, with their ports and states, and names everything as witnesses do.
 
 use foldhash::{HashMap, HashSet};
-use pipeline_ir::{ClassKind, Id, ObjectId, ObjectKind, Program, Start, StateId, StateKind};
+use pipeline_ir::{
+    ClassId, ClassKind, Expression, ExpressionKind, Id, ObjectId, ObjectKind, Program, Start, StateId, StateKind,
+    StatementKind, Trigger, Type,
+};
 
 use super::Lowering;
 use super::firing::StateCode;
@@ -10,12 +13,39 @@ use crate::*;
 /// What each object owns, in textual order.
 type Owned = HashMap<ObjectId, Vec<ObjectId>>;
 
+/// The classes that a port declares, a transition accepts or an action sends.
+fn exchanged(program: &Program) -> HashSet<ClassId> {
+    let mut classes = HashSet::default();
+    for object in program.objects.values() {
+        if let ObjectKind::Port { inputs, outputs } = &object.kind {
+            classes.extend(inputs.iter().chain(outputs));
+        }
+    }
+    for transition in program.transitions.values() {
+        if let Some(Trigger::Signal { ty: Type::Class(class), .. }) = transition.trigger {
+            classes.insert(class);
+        }
+    }
+    for action in program.actions.values() {
+        action.visit(&mut |statement| {
+            if let StatementKind::Send { payload: Expression { kind: ExpressionKind::New(class, _), .. }, .. } =
+                statement.kind
+            {
+                classes.insert(class);
+            }
+        });
+    }
+    classes
+}
+
 impl Lowering<'_> {
     pub(super) fn structure(&mut self) {
         let program = self.program;
-        let of_objects: HashSet<_> = program.objects.values().filter_map(|object| object.class).collect();
+        let (of_objects, exchanged): (HashSet<_>, _) =
+            (program.objects.values().filter_map(|object| object.class).collect(), exchanged(program));
         for (class, definition) in program.classes.iter() {
-            if definition.kind != ClassKind::Enumeration && !of_objects.contains(&class) {
+            let is_exchanged = [class].iter().chain(&definition.generals).any(|class| exchanged.contains(class));
+            if definition.kind != ClassKind::Enumeration && (is_exchanged || !of_objects.contains(&class)) {
                 let name = self.sources.path(definition.site).into_iter().map(str::to_owned).collect();
                 self.item_of.insert(class, ItemIndex(self.item_classes.len() as u32));
                 self.item_classes.push(class);
@@ -80,7 +110,10 @@ impl Lowering<'_> {
     /// The name of an object's usage, without the index that tells it from the usage's other instances.
     fn simple_name(&self, object: ObjectId) -> &str {
         let name = self.sources.name(self.program.objects[object].site);
-        name.strip_suffix(')').and_then(|name| name.rsplit_once("#(")).map_or(name, |(name, _)| name)
+        name.strip_suffix(']')
+            .and_then(|name| name.rsplit_once('['))
+            .filter(|(_, index)| index.parse::<u32>().is_ok())
+            .map_or(name, |(name, _)| name)
     }
 
     /// The objects of one kind that `owner` holds, each with its path and whether it shares its name.

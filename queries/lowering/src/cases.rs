@@ -1,0 +1,261 @@
+//! Lowers a subject together with the properties of its verification cases.
+
+use foldhash::{HashMap, HashSet};
+use pipeline_diagnostics::{Diagnostic, FileId, Span};
+use pipeline_ir::*;
+use pipeline_model::{ElementId, Model};
+use pipeline_syntax::{Argument, BinaryOperator, Expr, ExprKind, Flags, Kind, Slot as Operand};
+
+use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, lower_with, refusal};
+use crate::names::{Meaning, Mention};
+use crate::properties::{Operator, Property, invalid, operator, property};
+
+pub struct LoweredCases {
+    /// It has those of the cases that could be lowered.
+    pub subject: Subject,
+    /// The others, each with the reason.
+    pub refused: Vec<(ElementId, Diagnostic)>,
+    /// An error among these stands for all of the cases.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The declarations that the subject and the cases were made from.
+    pub reached: Vec<Span>,
+    /// The names of the members of its parts, ports and states.
+    pub features: HashSet<&'static str>,
+}
+
+pub fn case_heading(model: &Model<'_>, case: ElementId) -> CaseHeading {
+    CaseHeading { name: qualified(model, case), span: model.span(case) }
+}
+
+fn qualified(model: &Model<'_>, element: ElementId) -> Vec<String> {
+    model.name_segments(element).into_iter().map(|name| name.as_str().to_owned()).collect()
+}
+
+/// What a case instantiates. Cases that agree on it can be lowered together.
+pub fn case_entry(model: &Model<'_>, case: ElementId) -> Result<ElementId, Box<Diagnostic>> {
+    property(model, case).map(|property| property.entry)
+}
+
+/// None if there are no cases, or `case_entry` fails for one.
+pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCases> {
+    let properties = cases.iter().map(|case| property(model, *case).ok()).collect::<Option<Vec<_>>>()?;
+    let &Property { entry, definition, .. } = properties.first()?;
+    let (lowered, extra) = lower_with(model, entry, |lowering, root| {
+        let features = lowering.member_names();
+        let conditions: Vec<_> =
+            cases.iter().zip(&properties).map(|(case, property)| lowering.property(root, *case, property)).collect();
+        (conditions, features, lowering.offered_items(&[cases[0].file, definition.file]))
+    });
+    let (conditions, features, field_ranges) = extra.unwrap_or_default();
+    let (mut accepted, mut refused) = (Vec::new(), Vec::new());
+    for ((case, property), condition) in cases.iter().zip(&properties).zip(conditions) {
+        let Property { subject, seeks, passes_if_reached, .. } = *property;
+        let (heading, subject) =
+            (case_heading(model, *case), model.name(subject).map_or("subj", |name| name.as_str()).to_owned());
+        match condition {
+            Ok(condition) => accepted.push(Case { heading, subject, condition, seeks, passes_if_reached }),
+            Err(reason) => refused.push((*case, *reason)),
+        }
+    }
+    let subject = Subject {
+        language: Language::Sysml,
+        transition_ordinals: transition_ordinals(model, &lowered.program, &lowered.sources),
+        program: lowered.program,
+        sources: lowered.sources,
+        definition: qualified(model, definition),
+        cases: accepted,
+        top_down: Vec::new(),
+        field_ranges,
+    };
+    Some(LoweredCases { subject, refused, diagnostics: lowered.diagnostics, reached: lowered.reached, features })
+}
+
+fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) -> Vec<u32> {
+    let mut starts = HashMap::<FileId, Vec<u32>>::default();
+    let is_unnamed =
+        |element: &ElementId| model.kind(*element).is(Kind::TransitionUsage) && model.name(*element).is_none();
+    let ordinal = |transition: &Transition| {
+        let Span { file, range } = sources.span(transition.site);
+        let unnamed =
+            || model.elements(file).filter(is_unnamed).map(|element| model.syntax(element).range.start).collect();
+        starts.entry(file).or_insert_with(unnamed).partition_point(|start| *start < range.start) as u32
+    };
+    program.transitions.values().map(ordinal).collect()
+}
+
+type Bounds = (Option<i64>, Option<i64>);
+
+impl Lowering<'_, '_> {
+    fn property(&mut self, root: InstanceId, case: ElementId, property: &Property<'_>) -> Lowerable<Expression> {
+        let site = self.named_site(case, None);
+        let scope = self.add_instance(case, InstanceKind::Block, None, site)?;
+        self.add_member(scope, property.subject, Member::Instances(vec![root], None));
+        for &subject in &property.inner_subjects {
+            self.reached.insert(subject);
+            let meant = match self.valuation(subject) {
+                Some(value) => self.instances_meant(Some(scope), value.written.file, value.expr)?,
+                None => vec![root],
+            };
+            self.add_member(scope, subject, Member::Instances(meant, None));
+        }
+        self.reached.insert(property.written);
+        self.expression(Some(scope), property.written.file, property.condition)
+    }
+
+    /// A call of `isStateActive`, or of a temporal operator where none may stand.
+    pub(crate) fn temporal_call(
+        &mut self,
+        at: Mention,
+        file: FileId,
+        function: ElementId,
+        arguments: &[Argument],
+    ) -> Option<Lowerable<Expression>> {
+        let (span, has_body) = (
+            self.sources.span(at.site),
+            self.model.is_library(function) || self.operand(function, Operand::Result).is_some(),
+        );
+        if operator(self.model, function).filter(|_| !has_body)? != Operator::IsStateActive {
+            let message =
+                format!("`{}` may stand only around the whole property of a verification case", self.name(function));
+            return Some(Err(invalid(span, message)));
+        }
+        let state = match arguments {
+            [argument] => {
+                self.instances_meant(at.scope, file, &argument.value).ok().filter(|instances| instances.len() == 1)
+            }
+            _ => None,
+        };
+        Some(match state.and_then(|instances| self.state_meant(&Meaning::Instances(instances))) {
+            Some(state) => Ok(Expression { site: at.site, kind: ExpressionKind::IsActive(state) }),
+            None => Err(invalid(span, "`isStateActive` needs the path of one exhibited state, or of a state in one")),
+        })
+    }
+
+    /// What a path names that exists from the start. `wheels#(2).Mode` picks one instance of several.
+    fn instances_meant(&mut self, scope: Option<InstanceId>, file: FileId, expr: &Expr) -> Lowerable<Vec<InstanceId>> {
+        let at = self.mention(scope, expr.range.in_file(file));
+        let meaning = match &expr.kind {
+            ExprKind::Reference(path) => Some(self.resolve(scope, file, path)?),
+            ExprKind::Member(operand, path) => {
+                let first = Meaning::Instances(self.instances_meant(scope, file, operand)?);
+                Some(self.chain(file, path)?.into_iter().try_fold(first, |of, feature| self.step(at, of, feature))?)
+            }
+            ExprKind::Index(items, position) => {
+                let (items, position) = (self.instances_meant(scope, file, items)?, self.integer(file, position));
+                position
+                    .and_then(|position| items.get(usize::try_from(position).ok()?.checked_sub(1)?))
+                    .map(|item| Meaning::Instances(vec![*item]))
+            }
+            _ => None,
+        };
+        match meaning {
+            Some(Meaning::Instances(instances)) => Ok(instances),
+            _ => Err(refusal(expr.range.in_file(file), "this is not a part or a state that exists from the start", "")),
+        }
+    }
+
+    fn integer(&mut self, file: FileId, expr: &Expr) -> Option<i64> {
+        if let Value::Integer(integer) = self.constant(file, expr, 0)? { Some(integer) } else { None }
+    }
+
+    fn member_names(&self) -> HashSet<&'static str> {
+        let lasting = self
+            .instances
+            .values()
+            .filter(|instance| matches!(instance.kind, InstanceKind::Structure | InstanceKind::State(_)));
+        let elements: HashSet<_> = lasting.map(|instance| instance.element).collect();
+        let members = elements
+            .into_iter()
+            .flat_map(|element| self.own_generals(element))
+            .flat_map(|general| self.model.members(general));
+        let names =
+            members.flat_map(|member| [self.model.declaration(member).name, self.model.declaration(member).short_name]);
+        names.flatten().map(|name| name.as_str()).collect()
+    }
+
+    /// Makes a class of each item definition that the environment may offer, and gives what is declared of their values.
+    fn offered_items(&mut self, files: &[FileId]) -> Vec<FieldRange> {
+        let model = self.model;
+        let mut files: Vec<_> =
+            files.iter().copied().chain(self.class_elements.iter().map(|element| element.file)).collect();
+        files.retain(|file| !model.is_library(ElementId::root(*file)));
+        files.sort();
+        files.dedup();
+        let is_item = |element: &ElementId| model.kind(*element) == Kind::ItemDefinition;
+        files.into_iter().flat_map(|file| model.elements(file)).filter(is_item).for_each(|item| _ = self.class(item));
+        let mut ranges = Vec::new();
+        for element in self.class_elements.clone() {
+            let class = self.class(element);
+            if model.kind(element).is_any(&[Kind::PartDefinition, Kind::PortDefinition])
+                || self.program.classes[class].fields.is_empty()
+            {
+                continue;
+            }
+            if self.program.classes[class].fields.iter().any(|field| field.bound) {
+                self.creatable_class(element);
+            }
+            ranges.extend(self.field_ranges(element, class));
+        }
+        ranges
+    }
+
+    fn field_ranges(&mut self, item: ElementId, class: ClassId) -> Vec<FieldRange> {
+        let (features, mut bounds, mut is_understood) =
+            (self.features(item), HashMap::<FeatureId, Bounds>::default(), true);
+        for &feature in &features {
+            if self.model.kind(feature) == Kind::AssertConstraintUsage {
+                let result =
+                    self.operand(feature, Operand::Result).filter(|_| !self.flags(feature).contains(Flags::NEGATED));
+                is_understood &= result.is_some_and(|result| self.narrow(feature.file, result, &mut bounds).is_some());
+            }
+        }
+        let mut ranges = Vec::new();
+        for element in features.into_iter().filter(|feature| self.holds_value(*feature)).collect::<Vec<_>>() {
+            let (feature, is_natural) = (self.feature_id(element), self.type_of_feature(element) == Type::Natural);
+            let (first, last) = bounds.get(&feature).copied().unwrap_or_default();
+            let values = if self.valuation(element).is_some_and(|value| value.is_fixed()) {
+                let fixed = match self.constant_value(element, 0) {
+                    Some(Value::Integer(integer)) => Some(integer),
+                    Some(Value::Boolean(boolean)) => Some(boolean.into()),
+                    Some(Value::Literal(_, position)) => Some(position.into()),
+                    _ => None,
+                };
+                fixed.map(|value| (value, value))
+            } else if !is_understood {
+                None
+            } else if let Some(range) = first.max(is_natural.then_some(0)).zip(last) {
+                Some(range).filter(|(first, last)| first <= last)
+            } else {
+                continue;
+            };
+            ranges.push(FieldRange { class, feature, values });
+        }
+        ranges
+    }
+
+    /// None unless the constraint only compares attributes with integers, and joins that with `and`.
+    fn narrow(&mut self, file: FileId, constraint: &Expr, bounds: &mut HashMap<FeatureId, Bounds>) -> Option<()> {
+        use BinaryOperator::*;
+        let ExprKind::Binary(operator, left, right) = &constraint.kind else { return None };
+        if matches!(operator, And | EagerAnd) {
+            return self.narrow(file, left, bounds).and(self.narrow(file, right, bounds));
+        }
+        let (attribute, bound, is_mirrored) = match self.integer(file, right) {
+            Some(bound) => (left, bound, false),
+            None => (right, self.integer(file, left)?, true),
+        };
+        let ExprKind::Reference(path) = &attribute.kind else { return None };
+        let (first, last) = match (operator, is_mirrored) {
+            (Less, false) | (Greater, true) => (None, Some(bound.checked_sub(1)?)),
+            (LessOrEqual, false) | (GreaterOrEqual, true) => (None, Some(bound)),
+            (Greater, false) | (Less, true) => (Some(bound.checked_add(1)?), None),
+            (GreaterOrEqual, false) | (LessOrEqual, true) => (Some(bound), None),
+            (Equal, _) => (Some(bound), Some(bound)),
+            _ => return None,
+        };
+        let feature = self.model.target(file, path).filter(|_| !path.is_chain())?;
+        let known = bounds.entry(self.feature_id(feature)).or_default();
+        *known = (known.0.max(first), known.1.into_iter().chain(last).min());
+        Some(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Reads a verification case: its subject, and the one property of its objective.
+
+use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_model::{ElementId, Model};
+use pipeline_syntax::{Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot as Operand, UnaryOperator};
+
+use crate::context::{Lowerable, refusal};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Eventually,
+    MustAlways,
+    IsStateActive,
+}
+
+/// They are ordinary calculations without a body, known by their names.
+pub(crate) fn operator(model: &Model<'_>, function: ElementId) -> Option<Operator> {
+    let operator = match model.name(function)?.as_str() {
+        "eventually" => Operator::Eventually,
+        "mustAlways" => Operator::MustAlways,
+        "isStateActive" => Operator::IsStateActive,
+        _ => return None,
+    };
+    model.kind(function).is_any(&[Kind::Function, Kind::Expression]).then_some(operator)
+}
+
+pub(crate) struct Property<'db> {
+    pub(crate) subject: ElementId,
+    pub(crate) definition: ElementId,
+    /// What is instantiated: the definition, unless the subject says more than that.
+    pub(crate) entry: ElementId,
+    /// The subjects of the objective and of the requirement, which stand for the case's or for a part of it.
+    pub(crate) inner_subjects: Vec<ElementId>,
+    /// The constraint in whose file `condition` is written.
+    pub(crate) written: ElementId,
+    pub(crate) condition: &'db Expr,
+    pub(crate) seeks: bool,
+    pub(crate) passes_if_reached: bool,
+}
+
+pub fn verification_cases(model: &Model<'_>, file: pipeline_diagnostics::FileId) -> Vec<ElementId> {
+    let is_case = |element: &ElementId| {
+        let declaration = model.declaration(*element);
+        declaration.kind == Kind::VerificationCaseDefinition && !declaration.flags.contains(Flags::ABSTRACT)
+    };
+    model.elements(file).filter(is_case).collect()
+}
+
+pub(crate) fn invalid(span: Span, message: impl Into<String>) -> Box<Diagnostic> {
+    Box::new(Diagnostic::new(codes::INVALID_PROPERTY, span, message))
+}
+
+/// Own and inherited, but not the library's.
+fn in_role(model: &Model<'_>, element: ElementId, role: Role) -> Vec<ElementId> {
+    let mut features = model.features(element);
+    features.retain(|feature| !model.is_library(*feature) && model.declaration(*feature).role == role);
+    features
+}
+
+fn only(model: &Model<'_>, owner: ElementId, found: &[ElementId], what: &str) -> Lowerable<ElementId> {
+    match found {
+        [one] => Ok(*one),
+        [] => Err(invalid(model.span(owner), format!("a case needs {what} to be verified, and this has none"))),
+        [_, second, ..] => Err(invalid(
+            model.span(*second),
+            format!("a case has {what}, and this is a second one: write a case for each"),
+        )),
+    }
+}
+
+pub(crate) fn property<'db>(model: &Model<'db>, case: ElementId) -> Lowerable<Property<'db>> {
+    let subject = only(model, case, &in_role(model, case, Role::Subject), "one subject")?;
+    let objective = only(model, case, &in_role(model, case, Role::Objective), "one objective")?;
+    let requirements = [vec![objective], in_role(model, objective, Role::Verify)].concat();
+    let all = |role| requirements.iter().flat_map(|requirement| in_role(model, *requirement, role)).collect::<Vec<_>>();
+    if let Some(assumption) = all(Role::Assume).first() {
+        return Err(invalid(
+            model.span(*assumption),
+            "a case cannot assume a constraint: make it part of the property, with `implies`",
+        ));
+    }
+    if let Some(second) = requirements.get(2) {
+        return Err(invalid(
+            model.span(*second),
+            "a case verifies one requirement, and this is a second one: write a case for each",
+        ));
+    }
+    let constraint = only(model, objective, &all(Role::Require), "one `require constraint`")?;
+    let nested = requirements.iter().flat_map(|requirement| in_role(model, *requirement, Role::Member));
+    let steps = in_role(model, case, Role::Member)
+        .into_iter()
+        .filter(|member| model.kind(*member).is(Kind::ActionUsage) && !model.kind(*member).is(Kind::Expression));
+    if let Some(extra) = nested.filter(|member| model.kind(*member).is(Kind::RequirementUsage)).chain(steps).next() {
+        let message = format!("`verify` does not support a case with this {}", model.kind(extra).words());
+        return Err(refusal(model.span(extra), message, "state what must hold in the one `require constraint`"));
+    }
+    let generals = || model.reachable(constraint, |edge| edge.is_general() && !model.is_library(edge.target));
+    let has_parameters = generals()
+        .flat_map(|general| model.members(general))
+        .any(|member| model.declaration(member).flags.contains(Flags::IN));
+    let (written, result) = generals()
+        .find_map(|general| Some((general, model.syntax(general).operand(Operand::Result)?)))
+        .filter(|_| !has_parameters)
+        .ok_or_else(|| {
+            refusal(
+                model.span(constraint),
+                "`verify` does not support a constraint with parameters, or without an expression",
+                "write `require constraint { … }`",
+            )
+        })?;
+    let (condition, seeks, passes_if_reached) = question(model, written, result);
+    let (definition, entry) = instantiated(model, subject)?;
+    Ok(Property {
+        subject,
+        definition,
+        entry,
+        inner_subjects: all(Role::Subject),
+        written,
+        condition,
+        seeks,
+        passes_if_reached,
+    })
+}
+
+/// The condition, the value of it that a witness reaches, and whether the case then passes.
+fn question<'db>(model: &Model<'db>, written: ElementId, property: &'db Expr) -> (&'db Expr, bool, bool) {
+    let (mut inner, mut is_negated) = (property, false);
+    while let ExprKind::Unary(UnaryOperator::Not, operand) = &inner.kind {
+        (inner, is_negated) = (operand, !is_negated);
+    }
+    if let ExprKind::Call(path, arguments) = &inner.kind
+        && let [argument] = &arguments[..]
+        && let Some(temporal @ (Operator::Eventually | Operator::MustAlways)) =
+            model.target(written.file, path).and_then(|function| operator(model, function))
+    {
+        let seeks = temporal == Operator::Eventually;
+        return (&argument.value, seeks, seeks != is_negated);
+    }
+    (property, false, false)
+}
+
+fn instantiated(model: &Model<'_>, subject: ElementId) -> Lowerable<(ElementId, ElementId)> {
+    let aliases =
+        || [subject].into_iter().chain(model.all_redefinitions(subject)).filter(|alias| !model.is_library(*alias));
+    let value = aliases().find_map(|alias| Some((alias.file, model.syntax(alias).operand(Operand::Value)?)));
+    let usage = match value {
+        None => subject,
+        Some((file, Expr { kind: ExprKind::Reference(path), .. })) if !path.is_chain() => {
+            model.target(file, path).unwrap_or(subject)
+        }
+        Some((file, other)) => {
+            return Err(refusal(
+                other.range.in_file(file),
+                "`verify` does not support a subject with this value",
+                "type it by a part definition",
+            ));
+        }
+    };
+    let types: Vec<_> = model.types(usage).into_iter().filter(|definition| !model.is_library(*definition)).collect();
+    let Some(&definition) = types.first().filter(|definition| model.kind(**definition).is(Kind::PartDefinition)) else {
+        return Err(invalid(model.span(subject), "the subject of a case is typed by a part definition"));
+    };
+    let says_more = |alias: ElementId| {
+        model.members(alias).any(|member| model.kind(member).is(Kind::Usage))
+            || model.related(alias, RelationKind::Subsets).is_some()
+    };
+    Ok((definition, if usage != subject || types.len() > 1 || aliases().any(says_more) { usage } else { definition }))
+}
