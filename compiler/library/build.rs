@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, Summary, World, link, summarise};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, World, link, summarise};
 use pipeline_syntax::{Language, Name, parse};
 
 struct Library {
@@ -30,6 +30,10 @@ impl World for Library {
     }
 
     fn hub(&self, _: ElementId) -> &Closure {
+        unreachable!("the whole library is linked at once")
+    }
+
+    fn shortcut(&self, _: ElementId, _: u32) -> &Shortcut {
         unreachable!("the whole library is linked at once")
     }
 

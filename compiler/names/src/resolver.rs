@@ -9,11 +9,13 @@ mod imports;
 mod linking;
 mod lookup;
 mod paths;
+mod shortcuts;
 mod values;
 mod visited;
 
 use std::cell::{Cell, RefCell};
 use std::iter::successors;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
@@ -25,6 +27,7 @@ pub use self::linking::link;
 use self::linking::{Linking, Memos};
 pub use self::lookup::Access;
 pub use self::paths::{Origin, Problem, Resolution};
+pub use self::shortcuts::Shortcut;
 use crate::{Declaration, Edge, ElementId, Links, Part, Summary};
 
 /// The files that a resolver sees.
@@ -37,6 +40,8 @@ pub trait World {
     fn is_library(&self, file: FileId) -> bool;
     /// [`Closure::of_hub`], remembered. Never asked of a part that is being linked.
     fn hub(&self, namespace: ElementId) -> &Closure;
+    /// [`Shortcut::of`], likewise.
+    fn shortcut(&self, start: ElementId, level: u32) -> &Shortcut;
 }
 
 pub struct Resolver<'a> {
@@ -47,6 +52,8 @@ pub struct Resolver<'a> {
     closures: RefCell<Closures>,
     /// For a type, what its own features redefine, and which of them does.
     redefined: RefCell<HashMap<ElementId, HashMap<ElementId, ElementId>>>,
+    /// Those of the parts that are being linked, by start and level. None if making it met a cycle.
+    shortcuts: RefCell<HashMap<(ElementId, u32), Option<Rc<Shortcut>>>>,
     standard: RefCell<HashMap<&'static str, Option<ElementId>>>,
     /// A condition's own names are sought without filters, since they may come through the import that it filters.
     is_filtering: Cell<bool>,
@@ -75,6 +82,7 @@ impl<'a> Resolver<'a> {
             recent: Box::new([const { Cell::new(None) }; RECENT]),
             closures: RefCell::default(),
             redefined: RefCell::default(),
+            shortcuts: RefCell::default(),
             standard: RefCell::default(),
             is_filtering: Cell::new(false),
         }

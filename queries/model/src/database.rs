@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, Summary, World};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, World};
 use pipeline_syntax::Name;
 use salsa::plumbing::AsId;
 use salsa::{Database as _, DatabaseKeyIndex, Durability, Setter, Storage};
 
 use crate::files::{local_summary, summary};
-use crate::linking::{hub, links, local_links};
+use crate::linking::{hub, links, local_links, shortcut};
 use crate::roots::{library_roots, workspace_root};
 use crate::{File, Scope, Workspace};
 
@@ -208,6 +208,10 @@ impl World for Database {
 
     fn hub(&self, namespace: ElementId) -> &Closure {
         hub(self, self.file(namespace.file), namespace.node)
+    }
+
+    fn shortcut(&self, start: ElementId, level: u32) -> &Shortcut {
+        shortcut(self, self.file(start.file), start.node, level)
     }
 
     fn is_library(&self, file: FileId) -> bool {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, link};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, link};
 use pipeline_syntax::NodeId;
 
 use crate::files::summary;
@@ -29,6 +29,11 @@ pub(crate) fn local_links(db: &dyn Db, file: File) -> Links {
 #[salsa::tracked]
 pub(crate) fn hub(db: &dyn Db, file: File, namespace: NodeId) -> Closure {
     Closure::of_hub(db, ElementId { file: file.id(db), node: namespace })
+}
+
+#[salsa::tracked]
+pub(crate) fn shortcut(db: &dyn Db, file: File, start: NodeId, level: u32) -> Shortcut {
+    Shortcut::of(db, ElementId { file: file.id(db), node: start }, level)
 }
 
 fn link_alone(db: &dyn Db, part: Part) -> Links {

@@ -8,11 +8,12 @@ use pipeline_diagnostics::FileId;
 use pipeline_syntax::{Flags, Kind, Name};
 
 use super::lookup::Access;
+use super::shortcuts::level;
 use super::{Resolver, World, with_stack};
 use crate::{EdgeKind, ElementId};
 
 /// A namespace with this many public imports is a *hub*. Its closure is made once and shared, and is not copied
-/// into that of each namespace that imports it.
+/// into that of each namespace that imports it. A few others are hubs by lot, which cuts long chains of imports short.
 const HUB_IMPORTS: usize = 32;
 /// A longer list of sources is indexed by name.
 const LONG: usize = 64;
@@ -101,7 +102,8 @@ impl Resolver<'_> {
     }
 
     fn is_hub(&self, namespace: ElementId) -> bool {
-        usize::from(self.declaration(namespace).public_imports) >= HUB_IMPORTS
+        let imports = usize::from(self.declaration(namespace).public_imports);
+        imports >= HUB_IMPORTS || imports > 0 && level(namespace) >= 2
     }
 
     fn build_closure(&self, namespace: ElementId, access: Access) -> Closure {

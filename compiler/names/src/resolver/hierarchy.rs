@@ -1,9 +1,10 @@
 //! Questions about specialization. Cycles are legal, so every walk keeps track of where it has been.
 
 use foldhash::HashSet;
-use pipeline_syntax::{Kind, RelationKind, Role};
+use pipeline_syntax::{Flags, Kind, RelationKind, Role};
 use smallvec::{SmallVec, smallvec};
 
+use super::shortcuts::{DEEP, Shortcut};
 use super::visited::Visited;
 use super::{Resolver, with_stack};
 use crate::{Edge, EdgeKind, ElementId};
@@ -11,11 +12,26 @@ use crate::{Edge, EdgeKind, ElementId};
 impl Resolver<'_> {
     /// `start`, and then, depth first, all that it reaches by the edges that pass `follows`.
     pub fn reachable(&self, start: ElementId, follows: impl Fn(&Edge) -> bool) -> impl Iterator<Item = ElementId> {
+        self.walk(start, follows, None::<fn(&Shortcut) -> bool>)
+    }
+
+    /// With `matters`, a long walk leaves out the stretches of generals of which that is false.
+    fn walk(
+        &self,
+        start: ElementId,
+        follows: impl Fn(&Edge) -> bool,
+        matters: Option<impl Fn(&Shortcut) -> bool>,
+    ) -> impl Iterator<Item = ElementId> {
         let (mut pending, mut visited): (SmallVec<[_; 8]>, _) = (smallvec![start], Visited::default());
         let mut last = None;
         std::iter::from_fn(move || {
             if let Some(element) = last {
-                pending.extend(self.edges(element).iter().rev().filter(|edge| follows(edge)).map(|edge| edge.target));
+                match matters.as_ref().filter(|_| visited.len() > DEEP).and_then(|matters| self.exits(element, matters))
+                {
+                    Some(exits) => pending.extend(exits.into_iter().rev()),
+                    None => pending
+                        .extend(self.edges(element).iter().rev().filter(|edge| follows(edge)).map(|edge| edge.target)),
+                }
             }
             last = std::iter::from_fn(|| pending.pop()).find(|&element| visited.insert(element));
             last
@@ -29,13 +45,14 @@ impl Resolver<'_> {
 
     /// Whether `specific` is `general`, or inherits from it by any kind of specialization, typing included.
     pub fn specializes(&self, specific: ElementId, general: ElementId) -> bool {
-        self.with_generals(specific).any(|element| element == general)
+        let matters = |shortcut: &Shortcut| shortcut.skipped.contains(&general);
+        self.walk(specific, Edge::is_general, Some(matters)).any(|element| element == general)
     }
 
     /// Whether some general of the element did not resolve, so that what it inherits is not wholly known.
     pub fn is_incomplete(&self, element: ElementId) -> bool {
-        self.with_generals(element).any(|general| {
-            self.declaration(general).flags.contains(pipeline_syntax::Flags::BROKEN)
+        self.walk(element, Edge::is_general, Some(|_: &Shortcut| false)).any(|general| {
+            self.declaration(general).flags.contains(Flags::BROKEN)
                 || self.edges(general).iter().any(|edge| edge.kind == EdgeKind::Unresolved)
         })
     }

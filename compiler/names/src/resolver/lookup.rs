@@ -5,6 +5,7 @@ use pipeline_diagnostics::FileId;
 use pipeline_syntax::{Flags, Kind, Name, Visibility};
 use smallvec::SmallVec;
 
+use super::shortcuts::DEEP;
 use super::visited::Visited;
 use super::{Resolver, with_stack};
 use crate::{EdgeKind, ElementId};
@@ -142,6 +143,16 @@ impl Resolver<'_> {
         if search.doubts_generals && self.declaration(namespace).flags.contains(Flags::BROKEN) {
             search.doubt.get_or_insert(namespace.file);
         }
+        let (name, access) = (search.name, access.min(Access::Protected));
+        let is_deep = search.visited.len() > DEEP;
+        if is_deep && let Some(exits) = self.exits(namespace, |shortcut| shortcut.names.contains(&name)) {
+            for exit in exits {
+                if search.visited.insert(exit) {
+                    with_stack(|| self.gather(exit, access, search));
+                }
+            }
+            return;
+        }
         for edge in self.edges(namespace) {
             if edge.is_from_value && search.valued == Some(namespace) {
                 continue;
@@ -149,8 +160,7 @@ impl Resolver<'_> {
             if edge.kind == EdgeKind::Unresolved {
                 search.doubt = search.doubt.or(search.doubts_generals.then_some(edge.target.file));
             } else if edge.is_general() && edge.target != namespace && search.visited.insert(edge.target) {
-                let is_deep = search.visited.len() > 16;
-                let mut gather = || self.gather(edge.target, access.min(Access::Protected), search);
+                let mut gather = || self.gather(edge.target, access, search);
                 if is_deep { with_stack(gather) } else { gather() }
             }
         }

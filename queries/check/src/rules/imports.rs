@@ -60,7 +60,8 @@ fn is_used(
     reached: &HashSet<ElementId>,
 ) -> bool {
     let Some(imported) = ctx.related(import, RelationKind::Target) else { return true };
-    let offers = |&(name, _): &(Name, ElementId)| ctx.visible_member(imported, name, Access::All).is_some();
+    let access = if ctx.has(import, Flags::ALL) { Access::All } else { Access::Public };
+    let offers = |&(name, _): &(Name, ElementId)| ctx.visible_member(imported, name, access).is_some();
     reached.contains(&imported)
         || ctx.has(import, Flags::RECURSIVE) && !used.is_empty()
         || ctx.has(import, Flags::WILDCARD) && used.iter().any(offers)

@@ -108,3 +108,28 @@ fn a_thousand_packages_may_import_each_other() {
     let (db, files) = workspace(&sources.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect::<Vec<_>>());
     assert_eq!(check(&db, &files), []);
 }
+
+/// Long chains are walked by shortcuts, which must skip nothing that matters.
+#[test]
+fn a_long_chain_of_specializations_keeps_the_rules_of_a_short_one() {
+    let link = |n: usize| match n {
+        0 => "part def D0 { attribute root; attribute old; private attribute secret; }".to_owned(),
+        150 => "part def D150 :> D149 { attribute renamed :>> old; }".to_owned(),
+        _ => format!("part def D{n} :> D{} {{ attribute a{n} = root; }}", n - 1),
+    };
+    let uses: String = (1..600).filter(|&n| n != 150).map(|n| format!("attribute :> a{n};")).collect();
+    let last = format!("part def Last :> D599 {{ {uses} attribute :> renamed, old, secret, nothing; }}");
+    let texts: Vec<_> = (0..600).map(link).chain([last]).collect();
+    let paths: Vec<_> = (0..texts.len()).map(|n| format!("{n}.sysml")).collect();
+    let (whole, apart) = (texts.concat(), paths.iter().zip(&texts).map(|(path, text)| (path.as_str(), text.as_str())));
+    for sources in [vec![("whole.sysml", whole.as_str())], apart.collect()] {
+        let (db, files) = workspace(&sources);
+        let messages: Vec<_> = check(&db, &files).into_iter().map(|diagnostic| diagnostic.message).collect();
+        let expected = [
+            "`old` is not inherited, because `renamed` redefines it",
+            "`secret` is private in the part definition `D0`",
+            "no feature named `nothing` in `Last`",
+        ];
+        assert_eq!(messages, expected);
+    }
+}
