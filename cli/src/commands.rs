@@ -1,6 +1,7 @@
 //! The commands, one file each.
 
 mod check;
+mod completions;
 mod emit;
 pub(crate) mod explain;
 mod explore;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Replay(replay::Arguments),
     /// Print the page of a diagnostic code, or list the codes
     Explain(explain::Arguments),
+    /// Print the script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -45,6 +48,7 @@ impl Command {
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
+            Self::Completions(arguments) => completions::run(&arguments),
         }
     }
 }

@@ -186,6 +186,14 @@ fn warnings_fail_only_when_denied() {
 }
 
 #[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Folder::with(&[]).run(&["completions", shell]).stdout;
+        assert!(script.contains("explore") && script.contains("deny-warnings"), "{shell}");
+    }
+}
+
+#[test]
 fn explain_prints_a_page_or_the_nearest_code() {
     let folder = Folder::with(&[]);
     assert!(folder.run(&["explain", "wrong-kind"]).stdout.starts_with("# wrong-kind (error)\n\nA name refers"));

@@ -10,11 +10,13 @@ pub(crate) struct Finding {
     related: Vec<(ElementId, String)>,
     /// The file with the mistake from which this may follow.
     pub(crate) cause: Option<FileId>,
+    /// Its place among the file's questionable references, if it is a name for which a fix may be sought.
+    pub(crate) missing_name: Option<usize>,
 }
 
 impl From<Diagnostic> for Finding {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, related: Vec::new(), cause: None }
+        Self { diagnostic, related: Vec::new(), cause: None, missing_name: None }
     }
 }
 

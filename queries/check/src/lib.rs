@@ -14,6 +14,9 @@ use pipeline_model::{Database, Db, File, Model, in_dependency_order, in_parallel
 
 use crate::finding::Finding;
 
+/// Looking for a fix is slow beside checking, and nobody reads that far.
+const MAX_SUGGESTIONS: usize = 100;
+
 /// The findings for `files`, in that order and then by position. The work is spread over the current thread pool.
 pub fn check_files(db: &Database, files: &[File]) -> Vec<Diagnostic> {
     let ordered = in_dependency_order(db, files);
@@ -65,7 +68,14 @@ fn unexplained(db: &dyn Db, files: &[File], is_reported: impl Fn(FileId) -> bool
     };
     let model = Model::new(db);
     let all = files.iter().flat_map(|&file| findings(db, file));
-    all.filter(|finding| !finding.cause.is_some_and(&mut explains)).map(|finding| finding.located(&model)).collect()
+    let mut suggestions = 0..MAX_SUGGESTIONS;
+    let located = |finding: &Finding| {
+        let index = finding.missing_name.filter(|_| suggestions.next().is_some());
+        let advised =
+            index.and_then(|index| names::suggestion(db, db.file(finding.diagnostic.span().file), index).as_ref());
+        advised.unwrap_or(finding).located(&model)
+    };
+    all.filter(|finding| !finding.cause.is_some_and(&mut explains)).map(located).collect()
 }
 
 #[salsa::tracked]

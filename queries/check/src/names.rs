@@ -1,24 +1,33 @@
 //! Explains each name that did not resolve, or that is ambiguous.
 
 use pipeline_diagnostics::{Diagnostic, Span, TextRange, codes};
-use pipeline_model::{ElementId, File, Model, Origin, Problem, Questionable, references};
+use pipeline_model::{Db, ElementId, File, Model, Origin, Problem, Questionable, references};
 use pipeline_syntax::{Flags, Joint, Kind, RelationKind, Role, Segment, Visibility};
 
 use crate::finding::{Finding, described};
 use crate::suggestions::with_suggestion;
-
-/// Looking for a fix is slow beside checking, and nobody reads that far.
-const MAX_SUGGESTIONS: usize = 100;
 
 pub(crate) fn check(model: &Model<'_>, file: File, findings: &mut Vec<Finding>) {
     for (index, reference) in references(model.db(), file).questionable.iter().enumerate() {
         findings.extend(match (reference.resolution.problem, reference.resolution.rival) {
             // What was read of a broken head may have been read wrongly.
             _ if is_in_broken_head(model, reference.element) => None,
-            (Some(problem), _) => Some(unresolved(model, reference, problem, index < MAX_SUGGESTIONS)),
+            (Some(problem), _) => {
+                let mut finding = unresolved(model, reference, problem, false);
+                finding.missing_name = matches!(problem, Problem::Missing { .. }).then_some(index);
+                Some(finding)
+            }
             (None, rival) => rival.map(|(segment, rival)| ambiguous(model, reference, segment, rival)),
         });
     }
+}
+
+/// The finding for the questionable reference at `index`, with a fix if there is one. It is a query apart from the
+/// file's findings, since it reads every file and few are ever asked for.
+#[salsa::tracked]
+pub(crate) fn suggestion(db: &dyn Db, file: File, index: usize) -> Option<Finding> {
+    let reference = references(db, file).questionable.get(index)?;
+    Some(unresolved(&Model::new(db), reference, reference.resolution.problem?, true))
 }
 
 fn is_in_broken_head(model: &Model<'_>, element: ElementId) -> bool {

@@ -58,6 +58,13 @@ fn a_declaration_reruns_only_the_files_that_use_its_file() {
 }
 
 #[test]
+fn a_fix_is_sought_for_only_so_many_names() {
+    let (db, files) = workspace(&[("a.sysml", &"attribute : Real;".repeat(150))]);
+    let fixes: Vec<_> = check(&db, &files).iter().map(|diagnostic| diagnostic.fix.is_some()).collect();
+    assert_eq!(fixes, [[true; 100].as_slice(), &[false; 50]].concat());
+}
+
+#[test]
 fn a_new_package_reaches_the_file_that_was_missing_it() {
     let (mut db, files) = workspace(&[("base.sysml", BASE), ("other.sysml", "part p : Added::Thing;")]);
     assert_eq!(check(&db, &files).len(), 1);
