@@ -4,7 +4,7 @@ mod check;
 mod completions;
 mod emit;
 pub(crate) mod explain;
-mod explore;
+pub(crate) mod explore;
 mod replay;
 mod run;
 mod test;
@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Verify(verify::Arguments),
     /// Check that a witness or a trace is a run of its model
     Replay(replay::Arguments),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(crate::lsp::Arguments),
     /// Print the page of a diagnostic code, or list the codes
     Explain(explain::Arguments),
     /// Print the script that completes commands and options in a shell
@@ -47,6 +49,7 @@ impl Command {
             Self::Emit(arguments) => emit::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
+            Self::Lsp(arguments) => crate::lsp::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
         }

@@ -24,7 +24,7 @@ use crate::session::Round;
 use crate::verification::distinct;
 
 /// The options that say what is run.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct EntryOptions {
     /// The action, state machine or part to run, by its qualified name or the end of that [default: the only one]
     #[arg(long, value_name = "NAME")]
@@ -63,6 +63,10 @@ pub(crate) struct Ready<'db> {
 }
 
 impl EntryOptions {
+    pub(crate) fn named(entry: &str, limits: Limits) -> Self {
+        Self { entry: Some(entry.to_owned()), limits, ..Self::default() }
+    }
+
     /// Lowers the entry and, unless something stops it, gives it to `work`.
     pub(crate) fn report(&self, round: &Round<'_>, work: impl FnOnce(&Ready<'_>) -> Result<Report>) -> Result<Report> {
         let files: Vec<_> = round.files().filter(|file| file.is_textual(round.db)).collect();

@@ -4,6 +4,7 @@ mod commands;
 mod execution;
 mod exit;
 mod limits;
+mod lsp;
 mod options;
 mod output;
 mod project;

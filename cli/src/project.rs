@@ -2,6 +2,7 @@
 
 mod config;
 mod discovery;
+mod editing;
 mod reading;
 
 use std::collections::BTreeSet;
@@ -14,8 +15,9 @@ use pipeline_diagnostics::Diagnostic;
 use pipeline_model::{Database, File, Format, Scope};
 use rayon::prelude::*;
 
-pub(crate) use self::config::Config;
-use self::discovery::{Discovery, Found, Request, discover};
+pub(crate) use self::config::{Config, FILE_NAME as CONFIG_FILE};
+use self::discovery::{Discovery, Found, Request};
+use self::editing::Editing;
 use self::reading::{Contents, Unreadable, read};
 
 /// The files as they were when they were last loaded.
@@ -28,6 +30,13 @@ pub(crate) struct Project {
     pub(crate) load_time: Duration,
 }
 
+impl Project {
+    /// For a file that is already in a database.
+    pub(crate) fn of(file: File) -> Self {
+        Self { reported: vec![file], unreadable: Vec::new(), config: Config::default(), load_time: Duration::ZERO }
+    }
+}
+
 pub(crate) struct Loader {
     request: Request,
     /// None when the folders must be searched again.
@@ -35,6 +44,7 @@ pub(crate) struct Loader {
     folders: BTreeSet<PathBuf>,
     /// By canonical path. A file that goes away stays here, so that it keeps its results if it comes back.
     loaded: HashMap<(PathBuf, Scope), Loaded>,
+    editing: Option<Editing>,
 }
 
 struct Loaded {
@@ -53,8 +63,13 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 impl Loader {
     pub(crate) fn new(paths: &[PathBuf], library: Option<&Path>, out: Option<&Path>) -> Self {
         let paths = if paths.is_empty() { vec![PathBuf::from(".")] } else { paths.to_vec() };
-        let request = Request { paths, library: library.map(Path::to_owned), out: out.map(Path::to_owned) };
-        Self { request, discovery: None, folders: BTreeSet::new(), loaded: HashMap::default() }
+        let request = Request {
+            paths,
+            library: library.map(Path::to_owned),
+            out: out.map(Path::to_owned),
+            ignores_config: false,
+        };
+        Self { request, discovery: None, folders: BTreeSet::new(), loaded: HashMap::default(), editing: None }
     }
 
     /// The folders in which a change can matter.
@@ -67,13 +82,18 @@ impl Loader {
         let start = Instant::now();
         let discovery = match self.discovery.take() {
             Some(discovery) => discovery,
-            None => discover(&self.request, &mut self.folders)?,
+            None => self.search()?,
         };
         let is_current = |found: &Found| self.loaded.get(&found.key).is_some_and(|loaded| !loaded.is_stale);
         let stale: Vec<_> = discovery.files.iter().filter(|found| !is_current(found)).collect();
         let contents: Vec<_> = stale
             .par_iter()
-            .map(|found| found.error.clone().map_or_else(|| read(&found.shown), Contents::failed))
+            .map(|found| {
+                found
+                    .error
+                    .clone()
+                    .map_or_else(|| Editing::read(self.editing.as_ref(), &found.key.0, &found.shown), Contents::failed)
+            })
             .collect();
         for (found, Contents { text, unreadable }) in stale.into_iter().zip(contents) {
             let file = match self.loaded.get(&found.key) {
@@ -103,7 +123,7 @@ impl Loader {
         self.discovery = Some(discovery);
         let paths = || self.request.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         ensure!(
-            !reported.is_empty(),
+            !reported.is_empty() || self.editing.is_some(),
             "no model files in {} (hidden, git-ignored and excluded files are skipped)",
             paths()
         );
@@ -117,7 +137,7 @@ impl Loader {
         let has_folder = paths.iter().any(|path| self.folders.contains(path));
         for ((path, _), loaded) in &mut self.loaded {
             if paths.contains(path) || has_folder && path.ancestors().any(|folder| paths.contains(folder)) {
-                let contents = read(path);
+                let contents = Editing::read(self.editing.as_ref(), path, path);
                 loaded.is_stale |= contents.text != loaded.file.text(db) || contents.unreadable != loaded.unreadable;
                 differs |= loaded.is_stale;
                 if path.is_file() {
@@ -142,7 +162,7 @@ impl Loader {
         };
         if paths.iter().any(may_move_files) {
             let (before, folders) = (self.discovery.take(), self.folders.clone());
-            self.discovery = discover(&self.request, &mut self.folders).ok();
+            self.discovery = self.search().ok();
             differs |= has_folder || self.discovery.is_none() || self.discovery != before || self.folders != folders;
         }
         differs

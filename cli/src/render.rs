@@ -19,6 +19,7 @@ use serde_json::json;
 
 pub(crate) use self::human::render as render_in_full;
 pub(crate) use self::junit::junit_by_file;
+pub(crate) use self::sarif::NOT_IN_A_PATH;
 pub(crate) use self::sources::Sources;
 use crate::options::OutputFormat;
 use crate::report::Report;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -44,7 +44,17 @@ pub(crate) struct Round<'a> {
     phases: RefCell<Vec<(&'static str, Duration)>>,
 }
 
-impl Round<'_> {
+pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS)))
+        .stack_size(STACK_SIZE)
+}
+
+impl<'a> Round<'a> {
+    pub(crate) fn new(db: &'a Database, project: &'a Project, is_cancelled: &'a AtomicBool) -> Self {
+        Self { db, project, is_cancelled, phases: RefCell::new(vec![("load", project.load_time)]) }
+    }
+
     /// The named files that could be read, in order.
     pub(crate) fn files(&self) -> impl Iterator<Item = File> {
         let is_readable = |file: &File| self.project.unreadable.iter().all(|each| each.span().file != file.id(self.db));
@@ -77,8 +87,7 @@ impl<'a> Job<'a> {
             "this command has no format `{}`",
             format.to_possible_value().unwrap_or_else(|| "".into()).get_name()
         );
-        let threads = self.common.jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS));
-        rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build_global()?;
+        thread_pool(self.common.jobs).build_global()?;
         let mut db = Database::new(self.common.stats);
         let mut loader = Loader::new(self.paths, self.common.library.as_deref(), self.out);
         let work = &work;
@@ -103,7 +112,7 @@ impl<'a> Job<'a> {
         is_cancelled: &AtomicBool,
         work: &Work<'_>,
     ) -> Result<(String, Exit)> {
-        let round = Round { db, project, is_cancelled, phases: RefCell::new(vec![("load", project.load_time)]) };
+        let round = Round::new(db, project, is_cancelled);
         let mut report = work(&round)?;
         if round.is_cancelled.load(Ordering::Relaxed) {
             return Ok(Default::default());

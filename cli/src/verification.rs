@@ -95,7 +95,7 @@ pub(crate) struct CaseResult {
     /// A counterexample, or the run up to an error.
     table: Vec<Row>,
     artifacts: Option<std::path::PathBuf>,
-    duration: Duration,
+    pub(crate) duration: Duration,
 }
 
 impl CaseResult {
@@ -111,7 +111,7 @@ impl CaseResult {
         }
     }
 
-    fn message(&self) -> Option<&str> {
+    pub(crate) fn message(&self) -> Option<&str> {
         self.findings.first().map(|finding| finding.message.as_str())
     }
 }

@@ -24,7 +24,7 @@ const QUIET: Duration = Duration::from_millis(3);
 /// A file that never stops changing must not hold up the others.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
-enum Message {
+pub(crate) enum Message {
     Changed(Vec<PathBuf>),
     /// Events were lost, so anything may have changed.
     Overflow,
@@ -34,8 +34,7 @@ enum Message {
 pub(crate) fn watch(job: &Job<'_>, mut db: Database, mut loader: Loader, work: &Work<'_>) -> Result<Exit> {
     let (sender, messages) = channel();
     let events = sender.clone();
-    let watcher = notify::recommended_watcher(move |event| drop(message(event).map(|message| events.send(message))));
-    let mut folders = Folders { watcher: watcher.context("cannot watch files")?, watched: BTreeSet::new() };
+    let mut folders = Folders::new(move |message| drop(events.send(message)))?;
     let mut project = folders.load(&mut loader, &mut db);
     rayon::in_place_scope(|scope| {
         loop {
@@ -96,10 +95,7 @@ fn wait_for_change(
                 break;
             }
         }
-        if is_lost {
-            paths.extend(folders.watched.iter().cloned());
-        }
-        folders.forget_below(&paths);
+        folders.prepare(&mut paths, is_lost);
         let is_read = paths.iter().any(|path| (job.also_reads)(path));
         if loader.notice(&paths, db) || is_read {
             return true;
@@ -109,14 +105,27 @@ fn wait_for_change(
 }
 
 /// Each folder is watched by itself, so that ignored ones, which can be huge, cost nothing.
-struct Folders {
+pub(crate) struct Folders {
     watcher: RecommendedWatcher,
     watched: BTreeSet<PathBuf>,
 }
 
 impl Folders {
+    pub(crate) fn new(tell: impl Fn(Message) + Send + 'static) -> Result<Self> {
+        let watcher = notify::recommended_watcher(move |event| message(event).into_iter().for_each(&tell));
+        Ok(Self { watcher: watcher.context("cannot watch files")?, watched: BTreeSet::new() })
+    }
+
+    /// To be called before the loader takes note of `changed`. If events were lost, every folder has changed.
+    pub(crate) fn prepare(&mut self, changed: &mut BTreeSet<PathBuf>, is_lost: bool) {
+        if is_lost {
+            changed.extend(self.watched.iter().cloned());
+        }
+        self.forget_below(changed);
+    }
+
     /// Loads until no folder is new: a file may appear between reading a folder and watching it.
-    fn load(&mut self, loader: &mut Loader, db: &mut Database) -> Result<Project> {
+    pub(crate) fn load(&mut self, loader: &mut Loader, db: &mut Database) -> Result<Project> {
         loop {
             let project = loader.load(db);
             let new: BTreeSet<_> = loader.folders().difference(&self.watched).cloned().collect();

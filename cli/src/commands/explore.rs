@@ -13,7 +13,7 @@ use crate::exit::Exit;
 use crate::options::{Common, OutputFormat};
 use crate::render::{counted, printable};
 use crate::report::Report;
-use crate::session::Job;
+use crate::session::{Job, Round};
 
 const MOST_LISTED: usize = 50;
 const MOST_SCHEDULE: usize = 200;
@@ -32,9 +32,14 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
-    Job::new(&arguments.common, &arguments.paths).run(|round| {
-        arguments.entry.report(round, |ready| {
-            let (lowered, reduction) = (ready.lowered, if arguments.no_reduce { Reduction::None } else { Reduction::PartialOrder });
+    let with_json = arguments.common.format == OutputFormat::Json;
+    Job::new(&arguments.common, &arguments.paths)
+        .run(|round| explored(round, &arguments.entry, arguments.no_reduce, with_json))
+}
+
+pub(crate) fn explored(round: &Round<'_>, entry: &EntryOptions, no_reduce: bool, with_json: bool) -> Result<Report> {
+    entry.report(round, |ready| {
+            let (lowered, reduction) = (ready.lowered, if no_reduce { Reduction::None } else { Reduction::PartialOrder });
             let exploration = Ticker::watch(round.is_cancelled, |ticker| {
                 let mut show = |Progress { states, waiting, depth, bytes }| {
                     ticker.show(|| format!("{states} states, {waiting} to expand, depth {depth}, {} MiB", bytes >> 20));
@@ -46,7 +51,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             let exit = if is_complete { Exit::Success } else { Exit::Undecided };
             let text = text(&ready.name, &presenter, &exploration);
             let mut report = Report { diagnostics: presenter.findings(&exploration), text, exit, ..Report::default() };
-            if arguments.common.format == OutputFormat::Json {
+            if with_json {
                 let endless = exploration.endless.as_ref().map(|it| {
                     json!({"can_be_left": !it.is_trap, "time_passes": it.time_passes, "schedule": it.schedule.to_string()})
                 });
@@ -61,7 +66,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             }
             Ok(report)
         })
-    })
 }
 
 fn text(name: &str, presenter: &Presenter<'_>, exploration: &Exploration) -> String {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::commands::explain::code_named;
 
-pub(super) const FILE_NAME: &str = "pipeline.toml";
+pub(crate) const FILE_NAME: &str = "pipeline.toml";
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

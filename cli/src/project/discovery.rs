@@ -11,10 +11,13 @@ use pipeline_model::{Format, Scope};
 
 use super::config::{Config, FILE_NAME};
 
+#[derive(Clone)]
 pub(super) struct Request {
     pub(super) paths: Vec<PathBuf>,
     pub(super) library: Option<PathBuf>,
     pub(super) out: Option<PathBuf>,
+    /// A `pipeline.toml` only marks its project.
+    pub(super) ignores_config: bool,
 }
 
 #[derive(Default, PartialEq)]
@@ -42,6 +45,19 @@ impl Discovery {
     pub(super) fn lists(&self, canonical: &Path) -> bool {
         self.places.contains_key(canonical)
     }
+
+    /// Adds those files of `other` that pass `keeps`, after its own.
+    pub(super) fn absorb(&mut self, other: Self, keeps: impl Fn(&Path) -> bool) {
+        for found in other.files.into_iter().filter(|found| keeps(&found.key.0)) {
+            match self.places.get(&found.key.0) {
+                Some(&place) => self.files[place].named = self.files[place].named.or(found.named),
+                None => {
+                    self.places.insert(found.key.0.clone(), self.files.len());
+                    self.files.push(found);
+                }
+            }
+        }
+    }
 }
 
 /// Also fills `folders` with those in which a change can alter the answer, even if the answer is an error.
@@ -62,7 +78,7 @@ pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Re
     if let (Some(root), Some(other)) = (root, other) {
         anyhow::bail!("the paths lie in two projects, {} and {}: name one at a time", root.display(), other.display());
     }
-    let config = root.map(Config::read).transpose()?.unwrap_or_default();
+    let config = root.filter(|_| !request.ignores_config).map(Config::read).transpose()?.unwrap_or_default();
     let mut search = Search {
         discovery: Discovery::default(),
         folders,
@@ -106,7 +122,7 @@ pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Re
 }
 
 /// The nearest folder at or above `path` that has a `pipeline.toml`.
-fn project_of<'a>(path: &'a Path, known: &mut HashMap<&'a Path, Option<&'a Path>>) -> Option<&'a Path> {
+pub(super) fn project_of<'a>(path: &'a Path, known: &mut HashMap<&'a Path, Option<&'a Path>>) -> Option<&'a Path> {
     let folder = if path.is_dir() { path } else { path.parent()? };
     *known.entry(folder).or_insert_with(|| folder.ancestors().find(|folder| folder.join(FILE_NAME).is_file()))
 }

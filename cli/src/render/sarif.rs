@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Sources;
 
-const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+pub(crate) const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> String {
     let codes: BTreeMap<_, _> =

@@ -24,6 +24,7 @@ const LONGEST_NAME: usize = 120;
 pub(crate) struct Folders {
     out: PathBuf,
     models: HashMap<FileId, PathBuf>,
+    is_for_editor: bool,
 }
 
 impl Folders {
@@ -52,11 +53,31 @@ impl Folders {
         };
         Self {
             out: out.to_owned(),
+            is_for_editor: false,
             models: files.iter().map(|file| file.id(db)).zip(all.iter().enumerate().map(folder)).collect(),
         }
     }
 
+    /// The layout that editors expect: `PACKAGE.CASE/verification/model.CASE`.
+    pub(crate) fn for_editor(out: &Path) -> Self {
+        Self { out: out.to_owned(), models: HashMap::default(), is_for_editor: true }
+    }
+
+    /// An editor's folder for the element with this qualified name.
+    pub(crate) fn named(&self, qualified: &[String]) -> PathBuf {
+        self.out.join(folder_name(qualified))
+    }
+
+    /// Where in that the witness of a case goes.
+    pub(crate) fn run_of(&self, qualified: &[String]) -> PathBuf {
+        let simple = folder_name(&qualified[qualified.len().saturating_sub(1)..]);
+        self.named(qualified).join("verification").join(format!("model.{simple}"))
+    }
+
     pub(crate) fn of(&self, heading: &CaseHeading) -> PathBuf {
+        if self.is_for_editor {
+            return self.run_of(&heading.name);
+        }
         self.out
             .join(self.models.get(&heading.span.file).map_or(Path::new(""), PathBuf::as_path))
             .join(folder_name(&heading.name))
@@ -65,7 +86,8 @@ impl Folders {
     /// Keeps the default folder out of version control.
     pub(crate) fn ignore_by_default(&self) -> Result<()> {
         let marker = self.out.join(".gitignore");
-        if self.out == Path::new(DEFAULT_OUT) && !marker.exists() { write_file(&marker, "*\n") } else { Ok(()) }
+        let is_default = self.is_for_editor || self.out == Path::new(DEFAULT_OUT);
+        if is_default && !marker.exists() { write_file(&marker, "*\n") } else { Ok(()) }
     }
 }
 

@@ -49,7 +49,7 @@ impl Status {
     }
 
     /// A witness that is a run has passed its own re-verification.
-    fn verdict(self) -> Verdict {
+    pub(crate) fn verdict(self) -> Verdict {
         match self {
             Self::Valid => Verdict::Passed,
             Self::Inconclusive => Verdict::Inconclusive,

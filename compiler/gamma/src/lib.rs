@@ -5,6 +5,7 @@ pub mod ast;
 mod lexer;
 mod lower;
 mod names;
+pub mod navigation;
 mod parser;
 mod rules;
 mod scenario;
