@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let findings = pipeline_check::check_file(&db, file);
     assert_sound(&db, &findings);
     lower_cases(&db, file);
-    for entry in pipeline_lowering::behaviours(&db, file) {
+    for &entry in pipeline_lowering::behaviours(&db, file) {
         let lowered = pipeline_lowering::lower(&db, entry, Default::default());
         assert_sound(&db, &lowered.diagnostics);
         if !findings.iter().chain(&lowered.diagnostics).any(|finding| finding.is_fatal()) && lowered.misuse.is_none() {
