@@ -254,10 +254,18 @@ impl<'a> File<'a> {
     fn needs_context(&self, activity: &Activity) -> bool {
         let is_method = self.unit.elements.operations.values().any(|each| each.method.as_ref() == Some(&activity.id));
         let asks = || {
-            self.unit
-                .called_from(activity)
-                .iter()
-                .any(|each| each.owner.is_some() && each.nodes.iter().any(|node| node.kind == Kind::ReadSelf))
+            let mut found = vec![activity];
+            let mut next = 0;
+            while let Some(caller) = found.get(next).copied() {
+                let calls = caller.nodes.iter().filter(|node| !matches!(node.kind, Kind::CallOperation(_)));
+                for callee in calls.flat_map(|node| self.unit.callees(&node.kind)) {
+                    if callee.owner.is_some() && found.iter().all(|known| known.id != callee.id) {
+                        found.push(callee);
+                    }
+                }
+                next += 1;
+            }
+            found.iter().flat_map(|each| &each.nodes).any(|node| node.kind == Kind::ReadSelf)
         };
         self.holder(activity).is_none() && (is_method || (activity.owner.is_some() && asks()))
     }
@@ -339,7 +347,7 @@ impl<'a> File<'a> {
             Value::Boolean(truth) => truth.to_string(),
             Value::Integer(number) => number.to_string(),
             Value::Real(number) => number.clone(),
-            Value::String(text) => quoted(text, '"'),
+            Value::String(text) => string_literal(text),
             Value::Unlimited(Some(number)) => number.to_string(),
             Value::Unlimited(None) => self.unlimited().to_owned(),
             Value::Instance(id) => {
@@ -391,6 +399,10 @@ impl<'a> File<'a> {
         self.helpers.borrow_mut().push((key, name.clone(), item));
         name
     }
+}
+
+pub fn string_literal(text: &str) -> String {
+    quoted(text, '"')
 }
 
 /// The text of something opaque, or its name if it has none.

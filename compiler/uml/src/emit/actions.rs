@@ -2,7 +2,7 @@
 
 use super::activity::{Catch, Writer};
 use super::representations;
-use super::text::{Item, assign, chain, declaration, documentation, line, paragraphs, room};
+use super::text::{Item, assign, chain, declaration, documentation, line, paragraphs, room, valued};
 use crate::flow::Plan;
 use crate::library::Function;
 use crate::model::{Bounds, Id, Kind, Role, Type};
@@ -124,11 +124,11 @@ impl Writer<'_> {
                     value(index).map(|value| format!(" = {value}")).unwrap_or_default()
                 )));
             } else if pin.role.is_output() {
-                outputs.push(line(match if pin.role == Role::Result { results.next() } else { None } {
-                    Some(result) => format!("out {} = {result};", declared(bounds)),
-                    None if matches!(action.kind, Kind::Opaque(_)) => format!("out {};", declared(bounds)),
-                    None => format!("out {} := ();", declared(bounds.or_none())),
-                }));
+                outputs.push(match if pin.role == Role::Result { results.next() } else { None } {
+                    Some(result) => valued(format!("out {} =", declared(bounds)), &result),
+                    None if matches!(action.kind, Kind::Opaque(_)) => line(format!("out {};", declared(bounds))),
+                    None => line(format!("out {} := ();", declared(bounds.or_none()))),
+                });
             }
         }
         head.extend(outputs);

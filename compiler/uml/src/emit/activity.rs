@@ -26,6 +26,8 @@ pub(super) struct Writer<'a> {
     locals: HashSet<String>,
     /// The members of the callees. They would hide a name in the body of a call.
     foreign: HashSet<&'a str>,
+    /// The parameters of other activities that no name here can be taken for.
+    unseen: HashSet<&'a str>,
     /// Unquoted.
     pub labels: Vec<String>,
     pub pins: Vec<Vec<String>>,
@@ -49,6 +51,7 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
         names: Names::default(),
         locals: HashSet::default(),
         foreign,
+        unseen: unseen_parameters(file, activity),
         labels: Vec::new(),
         pins: Vec::new(),
         context: "this".to_owned(),
@@ -57,6 +60,29 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
     writer.name_nodes();
     let members = writer.members();
     (declaration(format!("action def {}", file.behavior_name(activity)), members), writer.names.taken)
+}
+
+fn unseen_parameters<'a>(file: &'a File<'a>, activity: &Activity) -> HashSet<&'a str> {
+    let calls = |caller: &Activity, callee: &Activity| {
+        caller.nodes.iter().flat_map(|node| file.unit.callees(&node.kind)).any(|each| each.id == callee.id)
+    };
+    let takes =
+        |callee: &Activity| callee.parameters.iter().any(Parameter::is_input) || file.contexts.contains_key(&callee.id);
+    let is_near = |other: &Activity| {
+        other.id == activity.id
+            || (takes(other) && calls(activity, other))
+            || (takes(activity) && calls(other, activity))
+    };
+    let others = file.analysis.order.iter().filter(|other| !is_near(other)).flat_map(|other| &other.parameters);
+    let mut unseen: HashSet<&str> = others.map(|parameter| file.names[&parameter.id].as_str()).collect();
+    // A parameter of the entry may have the name of a feature.
+    file.unit
+        .elements
+        .properties
+        .keys()
+        .filter_map(|id| file.names.get(id))
+        .for_each(|name| _ = unseen.remove(name.as_str()));
+    unseen
 }
 
 fn default_name(node: &Node) -> String {
@@ -77,7 +103,8 @@ fn default_name(node: &Node) -> String {
 
 impl<'a> Writer<'a> {
     fn is_outer(&self, name: &str) -> bool {
-        self.file.kept.contains(name) || self.file.package.borrow().taken.contains(name)
+        (self.file.kept.contains(name) && !self.unseen.contains(name))
+            || self.file.package.borrow().taken.contains(name)
     }
 
     fn claim(&mut self, name: &str, fallback: &str, is_mentioned: bool) -> String {
@@ -187,10 +214,11 @@ impl<'a> Writer<'a> {
         let formal = formal
             .zip(action.pins_of(Role::Argument).position(|each| each == pin))
             .and_then(|(function, at)| function.parameters.get(at));
+        // Tools put the action's name before that of its pin, and a feature chain does that already.
+        let own = action.pins[pin].name.as_str();
+        let own = own.rsplit_once('.').filter(|_| !action.kind.is_structured()).map_or(own, |(_, last)| last);
         let word = match role {
-            _ if !action.pins[pin].name.trim().is_empty() && action.pins[pin].name != "target" => {
-                action.pins[pin].name.as_str()
-            }
+            _ if !own.trim().is_empty() && own != "target" => own,
             Role::Argument => formal.copied().unwrap_or("argument"),
             Role::Object => "object",
             Role::Value | Role::Entering | Role::Variable => "value",

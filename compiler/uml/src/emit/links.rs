@@ -212,7 +212,7 @@ impl<'a> Writer<'a> {
             return Body::doing(vec![self.end_life(node, &object)]);
         }
         statements.push(self.end_life(node, &current));
-        let mut members = vec![self.variable(&current, None, Bounds::OPTIONAL, &object)];
+        let mut members = vec![self.variable(&current, None, Bounds::OPTIONAL, if owns { "()" } else { &object })];
         if owns {
             members.push(self.variable(&doomed, None, Bounds::ANY, &object));
             let lives = format!("if {}({current})", file.library("OccurrenceFunctions", "isDuring"));

@@ -19,6 +19,11 @@ pub struct Outline {
     pub console: Option<String>,
     /// The activities in the text.
     pub activities: Vec<Id>,
+    /// The names of those whose executions are no objects.
+    pub performances: Vec<String>,
+    pub has_handlers: bool,
+    /// Whether the entry surely comes to an accept that nothing satisfies, and has no way to end without it.
+    pub ends_waiting: bool,
     pub landmarks: Vec<Landmark>,
     /// What the model itself leaves open.
     pub choices: Vec<String>,
@@ -138,9 +143,39 @@ impl File<'_> {
             raised: self.raised.get(&unit.entry).cloned(),
             console: self.helpers.borrow().iter().find(|(key, ..)| key == CONSOLE).map(|(_, name, _)| name.clone()),
             activities: self.analysis.order.iter().map(|activity| activity.id.clone()).collect(),
+            performances: self
+                .analysis
+                .order
+                .iter()
+                .filter(|each| !unit.is_instantiated(&each.id))
+                .map(|each| each.name.clone())
+                .collect(),
+            has_handlers: unit.nodes().any(|node| !node.handlers.is_empty()),
+            ends_waiting: self.ends_waiting(),
             landmarks: self.landmarks(origins),
             choices: choices(self.analysis),
         }
+    }
+
+    fn ends_waiting(&self) -> bool {
+        let unit = self.unit;
+        let crate::flow::Analyzed { graph, plan, .. } = &self.analysis.activities[&unit.entry];
+        let satisfies = |sender: &Kind, accept: &Kind| match (sender, accept) {
+            (Kind::Send(sent), Kind::Accept { signal, .. }) => unit.specializes(sent, signal),
+            (Kind::CallOperation(called), Kind::AcceptCall(operation)) => called == operation,
+            _ => false,
+        };
+        let mut accepts = plan.order.nodes().filter(|&node| graph.kind(node).accepts() && plan.runs_once(node));
+        !self.raised.contains_key(&unit.entry)
+            && accepts.any(|accept| {
+                let mut finals = plan
+                    .order
+                    .nodes()
+                    .filter(|&node| *graph.kind(node) == Kind::Final)
+                    .flat_map(|node| graph.predecessors(node));
+                finals.all(|last| last == accept || plan.order.reaches(accept, last))
+                    && !unit.nodes().any(|node| satisfies(&node.kind, graph.kind(accept)))
+            })
     }
 
     fn landmarks(&self, origins: Vec<(Id, Range<usize>)>) -> Vec<Landmark> {

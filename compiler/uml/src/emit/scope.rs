@@ -76,11 +76,12 @@ impl Writer<'_> {
         }
         scope.steps.close_ends();
         for &(earlier, later) in &plan.orderings {
+            let is_source = self.graph.incoming[earlier].is_empty();
             if let (Some(&earlier), Some(&later)) = (scope.ends.get(&earlier), scope.entries.get(&later))
                 && scope.steps.steps[later].form != Form::Merge
                 && earlier != later
             {
-                scope.steps.link(Exit::of(earlier), later);
+                scope.steps.put_before(earlier, later, is_source);
             }
         }
         paragraphs([notes, scope.variables, scope.steps.write(self), scope.flows])

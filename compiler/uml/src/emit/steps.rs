@@ -87,6 +87,15 @@ impl Steps {
         step
     }
 
+    /// Makes one step wait for another, and writes it after that.
+    pub(super) fn put_before(&mut self, earlier: usize, later: usize, may_move: bool) {
+        let position = |step| self.order.iter().position(|&each| each == step);
+        if let Some((from, to)) = position(earlier).zip(position(later)).filter(|(from, to)| may_move && to < from) {
+            self.order[to..=from].rotate_right(1);
+        }
+        self.link(Exit::of(earlier), later);
+    }
+
     pub(super) fn link(&mut self, from: Exit, to: usize) {
         self.successions.push(Succession { from, to, reaches: None });
     }
@@ -149,6 +158,28 @@ impl Steps {
         self.successions.retain(|_| dropped.next() == Some(false));
     }
 
+    /// A fork may be left with one branch.
+    fn skip_idle_forks(&mut self) {
+        let mut onward = vec![None; self.steps.len()];
+        for (step, outgoing) in self.adjacency(|each| each.from.step).into_iter().enumerate() {
+            if let ([only], Form::Fork, false) =
+                (&outgoing[..], self.steps[step].form, self.steps[step].item.has_members())
+            {
+                onward[step] = Some((self.successions[*only].to, self.successions[*only].reaches.clone()));
+            }
+        }
+        for (step, incoming) in self.adjacency(|each| each.to).into_iter().enumerate() {
+            onward[step] = onward[step].take().filter(|_| incoming.len() == 1);
+        }
+        self.order.retain(|&step| onward[step].is_none());
+        self.successions.retain(|each| onward[each.from.step].is_none());
+        for succession in &mut self.successions {
+            while let Some(next) = &onward[succession.to] {
+                (succession.to, succession.reaches) = next.clone();
+            }
+        }
+    }
+
     /// A fork, merge or join has one succession on its narrow side, and an action has one successor.
     fn add_control_nodes(&mut self, writer: &mut Writer) {
         for (step, incoming) in self.adjacency(|each| each.to).into_iter().enumerate() {
@@ -185,6 +216,7 @@ impl Steps {
             return Vec::new();
         }
         self.reduce();
+        self.skip_idle_forks();
         self.add_control_nodes(writer);
         let outgoing = self.adjacency(|each| each.from.step);
         let mut items = Vec::new();

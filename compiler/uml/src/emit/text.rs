@@ -32,8 +32,14 @@ pub(super) fn block(head: impl Into<String>, statements: Vec<Item>) -> Item {
     Item { head: head.into(), body: Some(chain(statements)), ..Item::default() }
 }
 
+/// `head value;`, on two lines if one would be long.
+pub(super) fn valued(head: String, value: &str) -> Item {
+    let is_long = head.len() + value.find('\n').unwrap_or(value.len()) > WIDTH - 20 && value.len() > 30;
+    line(if is_long { format!("{head}\n    {};", value.replace('\n', "\n    ")) } else { format!("{head} {value};") })
+}
+
 pub(super) fn assign(target: &str, value: impl AsRef<str>) -> Item {
-    line(format!("assign {target} := {};", value.as_ref()))
+    valued(format!("assign {target} :="), value.as_ref())
 }
 
 pub(super) fn append(target: &str, value: &str) -> Item {
@@ -63,6 +69,10 @@ pub(super) fn documentation(comments: &[String]) -> Vec<Item> {
 }
 
 impl Item {
+    pub(super) fn has_members(&self) -> bool {
+        self.body.is_some()
+    }
+
     pub(super) fn after(self) -> Self {
         Self { head: format!("then {}", self.head), ..self }
     }
@@ -84,10 +94,22 @@ impl Item {
         if !self.head.is_empty() {
             text.push_str(&indent);
         }
-        let start = text.len();
+        self.write(depth, text, origins);
+        text.push('\n');
+    }
+
+    fn write(&self, depth: usize, text: &mut String, origins: &mut Vec<(Id, Range<usize>)>) {
+        let (indent, start) = ("    ".repeat(depth), text.len());
         text.push_str(&self.head.replace('\n', &format!("\n{indent}")));
         for (opening, items) in [(" {", &self.body), (" else {", &self.otherwise)] {
             let Some(items) = items else { continue };
+            if let ([only], " else {") = (&items[..], opening)
+                && only.head.starts_with("if ")
+            {
+                text.push_str(" else ");
+                only.write(depth, text, origins);
+                continue;
+            }
             text.push_str(opening);
             let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
             let fits = |only: &Item| {
@@ -108,7 +130,6 @@ impl Item {
         }
         text.push_str(&self.tail);
         origins.extend(self.origin.clone().map(|origin| (origin, start..text.len())));
-        text.push('\n');
     }
 }
 

@@ -1,0 +1,16 @@
+//! Judges the outcomes of translated activities against a record of what the UML activities compute.
+
+mod baseline;
+mod inputs;
+mod judge;
+mod matching;
+mod record;
+mod row;
+mod values;
+
+pub use baseline::Baseline;
+pub use inputs::inputs;
+pub use judge::{End, Observation, Seen, judge, judge_owned};
+pub use record::{Entry, Record};
+pub use row::{Bucket, Row, counts};
+pub use values::{Datum, Features, Object, Results};

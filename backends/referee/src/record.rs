@@ -1,0 +1,206 @@
+//! The record of what each activity computes. All but an activity's name may be left out, and a primitive value may be
+//! written bare.
+
+use std::collections::BTreeMap;
+
+use pipeline_uml::Id;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::values::{Datum, Features, Object, Results};
+
+#[derive(Debug)]
+pub struct Record {
+    pub provenance: Value,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Default)]
+pub struct Entry {
+    pub model: Option<String>,
+    pub id: Option<String>,
+    pub name: String,
+    /// If not, it runs only within other activities.
+    pub is_executed: bool,
+    /// Its outputs hold the inputs that do not take their defaults.
+    pub(crate) inputs: Results,
+    pub(crate) expected: Results,
+    /// In order.
+    pub(crate) fired: Vec<Firing>,
+    pub(crate) refired: Vec<Firing>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Firing {
+    #[serde(default)]
+    kind: String,
+    #[serde(default)]
+    pub activity: String,
+    #[serde(default)]
+    pub action: String,
+    pub id: Option<String>,
+    #[serde(default)]
+    pub fires: usize,
+}
+
+impl Firing {
+    pub(crate) fn is_of(&self, id: &Id, activity: &str, action: &str) -> bool {
+        self.id.as_ref().map_or(self.activity == activity && self.action == action, |own| own == id.local())
+    }
+}
+
+#[derive(Deserialize)]
+struct Written {
+    #[serde(default)]
+    provenance: Value,
+    activities: Vec<WrittenEntry>,
+}
+
+#[derive(Deserialize)]
+struct WrittenEntry {
+    model: Option<String>,
+    id: Option<String>,
+    name: String,
+    executed: Option<bool>,
+    skipped: Option<String>,
+    #[serde(default)]
+    inputs: Value,
+    #[serde(default)]
+    outputs: Value,
+    extent: Option<Value>,
+    stdout: Option<String>,
+    events: Option<Vec<Firing>>,
+    refired: Option<Vec<Firing>>,
+}
+
+impl Record {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let written: Written = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let entry = |written: WrittenEntry| {
+            let name = written.name.clone();
+            Entry::new(written).map_err(|problem| format!("in the entry for `{name}`: {problem}"))
+        };
+        Ok(Self {
+            provenance: written.provenance,
+            entries: written.activities.into_iter().map(entry).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// The SHA-256 of the model that the record was made from.
+    pub fn digest(&self, model: &str) -> Option<&str> {
+        self.provenance["models"].as_array()?.iter().find(|each| each["file"] == model)?["digest"].as_str()
+    }
+}
+
+impl Entry {
+    fn new(written: WrittenEntry) -> Result<Self, String> {
+        let (mut given, mut found) = (Reader::default(), Reader::default());
+        let inputs = given.named(&written.inputs, "parameter")?;
+        let outputs = found.named(&written.outputs, "parameter")?;
+        let extent = written.extent.map(|extent| found.values(&extent)).transpose()?;
+        Ok(Self {
+            model: written.model,
+            id: written.id,
+            name: written.name,
+            is_executed: written.executed.unwrap_or(written.skipped.is_none()),
+            inputs: Results { outputs: inputs, objects: given.objects, ..Results::default() },
+            expected: Results { outputs, objects: found.objects, extent, stdout: written.stdout },
+            fired: written.events.into_iter().flatten().filter(|event| event.kind == "Fire").collect(),
+            refired: written.refired.unwrap_or_default(),
+        })
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    objects: Vec<Object>,
+    ids: BTreeMap<String, usize>,
+}
+
+impl Reader {
+    /// `{"x": 1}`, or `[{KEY: "x", "values": [1]}]`.
+    fn named(&mut self, written: &Value, key: &str) -> Result<Features, String> {
+        let mut pair = |name: Option<&str>, values: Option<&Value>| match name.zip(values) {
+            Some((name, values)) => Ok((name.to_owned(), self.values(values)?)),
+            None => Err(format!("each of a list of {key}s needs `{key}` and `values`")),
+        };
+        match written {
+            Value::Null => Ok(Features::new()),
+            Value::Object(map) => map.iter().map(|(name, values)| pair(Some(name), Some(values))).collect(),
+            Value::Array(list) => list.iter().map(|each| pair(each[key].as_str(), each.get("values"))).collect(),
+            other => Err(format!("`{other}` gives no {key} a name")),
+        }
+    }
+
+    fn values(&mut self, written: &Value) -> Result<Vec<Datum>, String> {
+        match written {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(list) => list.iter().map(|each| self.value(each)).collect(),
+            single => Ok(vec![self.value(single)?]),
+        }
+    }
+
+    fn value(&mut self, written: &Value) -> Result<Datum, String> {
+        let wrong = || format!("`{written}` is not a value");
+        let bare = if written.is_object() { written.get("value").or(written.get("literal")) } else { Some(written) };
+        let Some(bare) = bare else {
+            return match written.get("referent") {
+                Some(referent) => self.value(referent),
+                None => self.structured(written)?.ok_or_else(wrong),
+            };
+        };
+        let text = bare.as_str().map_or_else(|| bare.to_string(), str::to_owned);
+        match (written["kind"].as_str(), bare) {
+            (_, Value::Null | Value::Array(_) | Value::Object(_)) => None,
+            (Some("String"), _) | (None, Value::String(_)) => Some(Datum::String(text)),
+            (Some("Boolean"), _) | (None, Value::Bool(_)) => text.parse().ok().map(Datum::Boolean),
+            (Some("Real"), _) => text.parse().ok().map(Datum::Real),
+            (Some("UnlimitedNatural"), _) if text == "*" => Some(Datum::Name(text)),
+            (Some("Integer" | "UnlimitedNatural"), _) => text.parse().ok().map(Datum::Integer),
+            (None, _) => text.parse().ok().map(Datum::Integer).or_else(|| text.parse().ok().map(Datum::Real)),
+            (Some(_), _) => Some(Datum::Name(text)),
+        }
+        .ok_or_else(wrong)
+    }
+
+    fn structured(&mut self, written: &Value) -> Result<Option<Datum>, String> {
+        let types = written["types"]
+            .as_array()
+            .map(|types| types.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" & "));
+        let ty = types.or(written["type"].as_str().map(str::to_owned));
+        let mut features = written.get("features").map(|features| self.named(features, "feature")).transpose()?;
+        features.iter_mut().for_each(|features| features.retain(|_, values| !values.is_empty()));
+        let id = written["id"].as_str();
+        if id.is_none() && !matches!(written["kind"].as_str(), Some("Object" | "Link")) {
+            return Ok(ty.map(|ty| Datum::Value(ty, features.unwrap_or_default())));
+        }
+        let fresh = self.objects.len();
+        let index = id.map_or(fresh, |id| *self.ids.entry(id.to_owned()).or_insert(fresh));
+        self.objects.resize_with(fresh.max(index + 1), Object::default);
+        let object = &mut self.objects[index];
+        object.ty = object.ty.take().or(ty.filter(|ty| !ty.is_empty()));
+        object.features = features.or(object.features.take());
+        Ok(Some(Datum::Object(index)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bare_values_read_as_spelt_out_ones_do() {
+        let short = r#"{"activities": [{"name": "A", "outputs": {"n": [1, 2], "r": 0.5, "s": "x", "none": null}}]}"#;
+        let long = r#"{"activities": [{"name": "A", "outputs": [
+            {"parameter": "n", "values": [{"kind": "Integer", "value": 1}, {"kind": "UnlimitedNatural", "value": "2"}]},
+            {"parameter": "r", "values": [{"kind": "Real", "value": "0.5"}]},
+            {"parameter": "s", "values": [{"kind": "String", "value": "x"}]}, {"parameter": "none", "values": []}]}]}"#;
+        assert_eq!(Record::parse(short).unwrap().entries[0].expected, Record::parse(long).unwrap().entries[0].expected);
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_kind_names_its_entry() {
+        let text = r#"{"activities": [{"name": "A", "outputs": {"n": {"kind": "Integer", "value": "x"}}}]}"#;
+        assert!(Record::parse(text).unwrap_err().starts_with("in the entry for `A`"));
+    }
+}
