@@ -3,8 +3,12 @@
 mod check;
 mod completions;
 mod emit;
+pub(crate) mod emit;
+pub(crate) mod explain;
 pub(crate) mod explain;
 pub(crate) mod explore;
+mod explore;
+mod referee;
 mod replay;
 mod run;
 mod test;
@@ -27,6 +31,8 @@ pub(crate) enum Command {
     Test(test::Arguments),
     /// Translate UML activities to SysML v2
     Emit(emit::Arguments),
+    /// Check that translated UML activities compute what a record says
+    Referee(referee::Arguments),
     /// Decide the verification cases of SysML v2 and Gamma models
     Verify(verify::Arguments),
     /// Check that a witness or a trace is a run of its model
@@ -46,6 +52,7 @@ impl Command {
             Self::Run(arguments) => run::run(&arguments),
             Self::Explore(arguments) => explore::run(&arguments),
             Self::Test(arguments) => test::run(&arguments),
+            Self::Referee(arguments) => referee::run(&arguments),
             Self::Emit(arguments) => emit::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),

@@ -5,6 +5,7 @@ mod execution;
 mod exit;
 mod limits;
 mod lsp;
+mod migration;
 mod options;
 mod output;
 mod project;

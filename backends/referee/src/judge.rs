@@ -1,6 +1,7 @@
 //! Which bucket an activity goes in, and why.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use pipeline_uml::{Emission, Id, Landmark, Outline, Rules, Unit};
 
@@ -13,7 +14,6 @@ use crate::values::{Datum, Features, Results};
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub outcomes: Vec<Seen>,
-    pub states: usize,
     /// Why the search is not complete.
     pub stop: Option<String>,
     /// Some run can never end.
@@ -40,12 +40,12 @@ pub enum End {
 }
 
 /// `observe` explores the emitted text. It is not called for an activity that has none, and fails if that cannot run.
-pub fn judge<'a>(
+pub fn judge(
     entry: &Entry,
     unit: &Unit,
     emission: &Emission,
     rules: Rules,
-    observe: impl FnOnce() -> Result<&'a Observation, String>,
+    observe: impl FnOnce() -> Result<Arc<Observation>, String>,
 ) -> Row {
     let mut row = Row {
         name: entry.name.clone(),
@@ -58,7 +58,7 @@ pub fn judge<'a>(
     }
     let judge = Judge { entry, outline: &emission.outline, rules, expected: expected(entry, &emission.outline) };
     match observe() {
-        Ok(observation) => judge.weigh(observation, &mut row),
+        Ok(observation) => judge.weigh(&observation, &mut row),
         Err(reason) => row.reasons.push(reason),
     }
     let is_fed = |firing: &&Firing| firing.id.as_ref().is_some_and(|id| unit.is_fed_by_object_flow(id));

@@ -53,6 +53,13 @@ pub struct Row {
     pub(crate) activities: Vec<(Id, bool)>,
 }
 
+impl Row {
+    /// For an entry that stands for no activity.
+    pub fn failed(entry: &crate::Entry, reason: &str) -> Self {
+        Self { name: entry.name.clone(), reasons: vec![reason.to_owned()], ..Self::default() }
+    }
+}
+
 pub fn counts(rows: &[Row]) -> BTreeMap<Bucket, usize> {
     let buckets = [Bucket::Pass, Bucket::Fail, Bucket::DiffersByDesign, Bucket::NotExpressible];
     buckets.into_iter().map(|bucket| (bucket, rows.iter().filter(|row| row.bucket == bucket).count())).collect()

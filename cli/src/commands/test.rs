@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 use pipeline_diagnostics::{Diagnostic, TextRange, codes};
-use pipeline_model::{File, in_parallel};
+use pipeline_model::{File, Format, in_parallel};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use crate::execution::{Judgement, Scenario};
 use crate::exit::Exit;
 use crate::limits::Limits;
+use crate::migration::{SNAPSHOT, Snapshot, snapshot};
 use crate::options::{Common, OutputFormat};
 use crate::output::write_file;
 use crate::project::read_text;
@@ -69,11 +70,12 @@ impl Status {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     let paths: Vec<_> = arguments.paths.iter().map(|path| model_of(path).unwrap_or_else(|| path.clone())).collect();
-    let also_reads = &|path: &Path| model_of(path).is_some();
+    let also_reads = &|path: &Path| model_of(path).is_some() || path.to_string_lossy().ends_with(SNAPSHOT);
     Job { formats: &[OutputFormat::Junit], also_reads, ..Job::new(&arguments.common, &paths) }.run(|round| {
         let mut tests = round.phase("scenarios", || scenarios(round, arguments))?;
         tests.extend(cases::verification_cases(round, &arguments.limits)?);
         tests.extend(round.phase("traces", || cases::traces(round, &arguments.limits))?);
+        tests.extend(round.phase("snapshots", || snapshots(round, arguments))?);
         Ok(report(tests))
     })
 }
@@ -131,6 +133,21 @@ fn scenarios(round: &Round<'_>, arguments: &Arguments) -> Result<Vec<Tested>> {
         })
     });
     tested.into_iter().chain(orphans).collect()
+}
+
+fn snapshots(round: &Round<'_>, arguments: &Arguments) -> Result<Vec<Tested>> {
+    let models: Vec<File> = round.files().filter(|file| file.format(round.db) == Format::Uml).collect();
+    let tested = |(path, snapshot): (PathBuf, Snapshot)| {
+        let (status, details, findings) = match snapshot {
+            Snapshot::Same => (Status::Passed, Vec::new(), Vec::new()),
+            Snapshot::Updated => (Status::Updated, Vec::new(), Vec::new()),
+            Snapshot::Differs(lines) => (Status::Failed, lines, Vec::new()),
+            Snapshot::Broken(faults) => (Status::Failed, faults.iter().map(|it| it.message.clone()).collect(), faults),
+        };
+        Tested { kind: "snapshot", name: path.display().to_string(), status, details, findings }
+    };
+    let snapshots = in_parallel(round.db, &models, |db, &file| snapshot(db, file, arguments.update));
+    snapshots.into_iter().filter_map(Result::transpose).map(|snapshot| snapshot.map(tested)).collect()
 }
 
 fn report(tests: Vec<Tested>) -> Report {

@@ -85,6 +85,7 @@ pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Re
         excluded: exclusions(root, &config)?,
         out: request.out.as_ref().and_then(|out| out.canonicalize().ok()),
         named: 0,
+        sees_uml: false,
     };
 
     for (library, is_standard) in
@@ -105,6 +106,7 @@ pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Re
             _ => search.add(canonical.as_ref().unwrap_or(path).clone(), path, Role::Named, None),
         }
     }
+    search.sees_uml = search.discovery.files.iter().any(|found| Format::of(&found.shown) == Some(Format::Uml));
     let mut searched: BTreeSet<_> = canonical.iter().flatten().cloned().collect();
     for ((path, canonical), project) in request.paths.iter().zip(&canonical).zip(projects) {
         let (folder, depth) = match (project, path.parent()) {
@@ -159,6 +161,8 @@ struct Search<'a> {
     excluded: Gitignore,
     out: Option<PathBuf>,
     named: usize,
+    /// Only a UML file refers to other UML files.
+    sees_uml: bool,
 }
 
 impl Search<'_> {
@@ -200,7 +204,9 @@ impl Search<'_> {
                     self.folders.insert(canonical.clone());
                 }
                 above.push(canonical);
-            } else if Format::of(entry.path()).is_some_and(|format| role == Role::Named || format != Format::Uml) {
+            } else if Format::of(entry.path())
+                .is_some_and(|format| role == Role::Named || self.sees_uml || format != Format::Uml)
+            {
                 self.folders.extend(canonical.parent().filter(|_| entry.path_is_symlink()).map(Path::to_owned));
                 self.add(canonical, entry.path(), role, None);
             }

@@ -186,10 +186,13 @@ impl<'a> Reader<'a> {
     }
 
     fn id(&self, element: Element<'a>) -> Id {
-        match element.id() {
-            Some(id) => Id::new(self.name, id),
-            None => Id::new(self.name, &format!("@{}", element.0.id().get())),
+        if let Some(id) = element.id() {
+            return Id::new(self.name, id);
         }
+        // Counted from the nearest element with an id, so that an edit elsewhere leaves it as it is.
+        let holder = element.ancestors().find(|holder| holder.id().is_some());
+        let distance = element.0.id().get() - holder.map_or(0, |holder| holder.0.id().get());
+        Id::new(self.name, &format!("{}@{distance}", holder.and_then(Element::id).unwrap_or_default()))
     }
 
     /// Its id, under which its position can be looked up later.

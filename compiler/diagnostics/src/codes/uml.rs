@@ -7,4 +7,5 @@ declare! {
     UNTRANSLATABLE = "untranslatable", Error;
     OPAQUE_CONSTRUCT = "opaque-construct", Warning;
     INEXACT_TRANSLATION = "inexact-translation", Warning;
+    STALE_RECORD = "stale-record", Error;
 }

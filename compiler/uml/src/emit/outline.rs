@@ -140,7 +140,7 @@ impl File<'_> {
                 })
                 .collect(),
             classes: classes.collect(),
-            raised: self.raised.get(&unit.entry).cloned(),
+            raised: self.raised.get(&unit.entry).map(|name| spelled(name)),
             console: self.helpers.borrow().iter().find(|(key, ..)| key == CONSOLE).map(|(_, name, _)| name.clone()),
             activities: self.analysis.order.iter().map(|activity| activity.id.clone()).collect(),
             performances: self
