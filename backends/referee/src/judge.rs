@@ -28,6 +28,8 @@ pub struct Seen {
     pub raised: Vec<Datum>,
     /// The places in the text that one run to this outcome performed, as offsets.
     pub performed: BTreeSet<usize>,
+    /// Whether a token of that run reached `done`, which has no place of its own.
+    pub is_done: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +55,10 @@ pub fn judge(
         reasons: emission.reasons(),
         ..Row::default()
     };
+    if rules == Rules::Native && emission.outline.ends_waiting {
+        row.reasons
+            .push("it ends waiting for an event, which is a deadlock in SysML; `--rules all` judges that".into());
+    }
     if !row.reasons.is_empty() {
         return Row { bucket: Bucket::NotExpressible, ..row };
     }
@@ -308,7 +314,8 @@ impl Judge<'_> {
         }
         let has_effects = self.expected.extent.as_ref().is_some_and(|extent| !extent.is_empty())
             || self.expected.stdout.as_ref().is_some_and(|text| !text.is_empty());
-        let finishes = landmarks.iter().any(|landmark| landmark.is_final && is_performed(landmark, seen));
+        let finishes =
+            landmarks.iter().any(|landmark| landmark.is_final && (seen.is_done || is_performed(landmark, seen)));
         if !(has_effects || finishes || !waiting.is_empty() || !fired.is_empty() || !self.expected.outputs.is_empty()) {
             reasons.push("there is nothing to compare: the record has no outputs, objects, printed lines or events, and no final node is reached".into());
         }

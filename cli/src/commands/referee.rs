@@ -234,7 +234,9 @@ fn compare(path: &Path, now: &Baseline, update: bool, report: &mut Report) -> Re
 
 fn text(rows: &[Row], unrecorded: usize) -> String {
     let mut text = String::new();
-    for row in rows.iter().filter(|row| row.bucket != Bucket::Pass || row.reached.len() > 1) {
+    for row in
+        rows.iter().filter(|row| row.bucket != Bucket::Pass || (row.reached.len() > 1 && !row.reasons.is_empty()))
+    {
         _ = writeln!(text, "{:<18} {} ({})", row.bucket.word(), printable(&row.name), printable(&row.model));
         row.reasons.iter().for_each(|reason| _ = writeln!(text, "    {}", printable(reason)));
         row.fired

@@ -95,10 +95,11 @@ fn search(lowered: &Lowered, outline: &Outline, limits: &Limits, is_cancelled: &
 
 fn seen(lowered: &Lowered, setup: &Setup, outline: &Outline, outcome: &Outcome) -> Seen {
     let offset = |site| lowered.sources.span(site).range.start as usize;
-    let mut performed = BTreeSet::new();
+    let (mut performed, mut is_done) = (BTreeSet::new(), false);
     let mut listen = |event: Event| {
         if !matches!(event.kind, EventKind::Scheduled { .. }) {
             performed.insert(offset(event.site));
+            is_done |= lowered.sources.name(event.site) == "done";
         }
     };
     execution::run(&lowered.program, &lowered.sources, setup, &outcome.schedule, Some(&mut listen), &mut |_| {});
@@ -143,6 +144,7 @@ fn seen(lowered: &Lowered, setup: &Setup, outline: &Outline, outcome: &Outcome) 
         results: Results { outputs, objects: reader.objects, extent: Some(extent), stdout: Some(stdout) },
         raised,
         performed,
+        is_done,
     }
 }
 

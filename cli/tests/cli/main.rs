@@ -5,6 +5,8 @@ mod emit;
 mod folder;
 mod formats;
 mod paths;
+mod referee;
 mod replay;
+mod token_game;
 mod verify;
 mod watch;

@@ -178,13 +178,28 @@ impl Net {
             let literal = |value| format!(r#"<value xmi:type="uml:LiteralInteger" value="{value}"/>"#);
             let (metaclass, rest) = match kind {
                 Kind::Input | Kind::Output => {
-                    let (direction, bounds) = if *kind == Kind::Output { ("out", many) } else { ("in", if self.given.len() > 1 { many } else { "" }) };
-                    let _ = writeln!(text, r#"<ownedParameter xmi:id="{id}.p" name="p{index}" direction="{direction}">{bounds}</ownedParameter>"#);
+                    let (direction, bounds) = if *kind == Kind::Output {
+                        ("out", many)
+                    } else {
+                        ("in", if self.given.len() > 1 { many } else { "" })
+                    };
+                    let _ = writeln!(
+                        text,
+                        r#"<ownedParameter xmi:id="{id}.p" name="p{index}" direction="{direction}">{bounds}</ownedParameter>"#
+                    );
                     ("ActivityParameterNode".to_owned(), format!(r#" parameter="{id}.p">"#))
                 }
-                Kind::Literal(value) => ("ValueSpecificationAction".to_owned(), format!(r#"><result xmi:id="{id}.out"/>{}"#, literal(*value))),
-                Kind::Decrement => ("CallBehaviorAction".to_owned(), call("minus", &format!(r#"<argument xmi:type="uml:ValuePin">{}</argument>"#, literal(1)))),
-                Kind::Add => ("CallBehaviorAction".to_owned(), call("plus", &format!(r#"<argument xmi:id="{id}.1"/>"#))),
+                Kind::Literal(value) => (
+                    "ValueSpecificationAction".to_owned(),
+                    format!(r#"><result xmi:id="{id}.out"/>{}"#, literal(*value)),
+                ),
+                Kind::Decrement => (
+                    "CallBehaviorAction".to_owned(),
+                    call("minus", &format!(r#"<argument xmi:type="uml:ValuePin">{}</argument>"#, literal(1))),
+                ),
+                Kind::Add => {
+                    ("CallBehaviorAction".to_owned(), call("plus", &format!(r#"<argument xmi:id="{id}.1"/>"#)))
+                }
                 Kind::Decision if self.edges.iter().any(|edge| edge.to == index && edge.pin.is_some()) => {
                     ("DecisionNode".to_owned(), format!(r#" decisionInputFlow="{id}.input">"#))
                 }
@@ -192,13 +207,19 @@ impl Net {
                 other => (format!("{other:?}Node"), ">".to_owned()),
             };
             let _ = match self.wrapped.contains(&index) {
-                true => writeln!(text, r#"<structuredNode xmi:id="{id}" name="s{index}"><node xmi:type="uml:{metaclass}"{rest}</node></structuredNode>"#),
-                false => writeln!(text, r#"<node xmi:type="uml:{metaclass}" xmi:id="{id}" name="n{index}"{rest}</node>"#),
+                true => writeln!(
+                    text,
+                    r#"<structuredNode xmi:id="{id}" name="s{index}"><node xmi:type="uml:{metaclass}"{rest}</node></structuredNode>"#
+                ),
+                false => {
+                    writeln!(text, r#"<node xmi:type="uml:{metaclass}" xmi:id="{id}" name="n{index}"{rest}</node>"#)
+                }
             };
         }
         for Edge { from, to, pin } in &self.edges {
             let is_action = |node: usize| matches!(self.nodes[node], Kind::Literal(_) | Kind::Decrement | Kind::Add);
-            let source = format!("{name}.{}{}", from.node, if from.has_value && is_action(from.node) { ".out" } else { "" });
+            let source =
+                format!("{name}.{}{}", from.node, if from.has_value && is_action(from.node) { ".out" } else { "" });
             let (target, id) = match pin {
                 Some(pin) if is_action(*to) => (format!("{name}.{to}.{pin}"), String::new()),
                 Some(_) => (format!("{name}.{to}"), format!(r#" xmi:id="{name}.{to}.input""#)),
@@ -206,11 +227,16 @@ impl Net {
             };
             let guard = match from.guard {
                 Some(value) => format!(r#"<guard xmi:type="uml:LiteralInteger" value="{value}"/>"#),
-                None if self.nodes[from.node] == Kind::Decision => r#"<guard xmi:type="uml:LiteralString" value="else"/>"#.to_owned(),
+                None if self.nodes[from.node] == Kind::Decision => {
+                    r#"<guard xmi:type="uml:LiteralString" value="else"/>"#.to_owned()
+                }
                 None => String::new(),
             };
             let metaclass = if from.has_value { "ObjectFlow" } else { "ControlFlow" };
-            let _ = writeln!(text, r#"<edge xmi:type="uml:{metaclass}"{id} source="{source}" target="{target}">{guard}</edge>"#);
+            let _ = writeln!(
+                text,
+                r#"<edge xmi:type="uml:{metaclass}"{id} source="{source}" target="{target}">{guard}</edge>"#
+            );
         }
         text + "</packagedElement>\n"
     }
@@ -234,7 +260,9 @@ impl Net {
 
     /// Forks and merges hold no tokens.
     fn offer(&self, marking: &mut Marking, node: usize, values: &[i64], passes: &dyn Fn(&Outlet) -> bool) {
-        for (index, edge) in self.edges.iter().enumerate().filter(|(_, edge)| edge.from.node == node && passes(&edge.from)) {
+        for (index, edge) in
+            self.edges.iter().enumerate().filter(|(_, edge)| edge.from.node == node && passes(&edge.from))
+        {
             let tokens = if edge.from.has_value { values } else { &[0] };
             match self.nodes[edge.to] {
                 Kind::Fork | Kind::Merge => self.offer(marking, edge.to, tokens, &|_| true),
@@ -246,7 +274,8 @@ impl Net {
     /// `greedy` makes a join take all the values on each edge, as it does if they come together.
     fn fire(&self, before: &Marking, node: usize, greedy: bool) -> Option<Marking> {
         let (kind, entering) = (self.nodes[node], self.entering(node));
-        let is_enabled = entering.iter().all(|&edge| !before.tokens[edge].is_empty()) && (!entering.is_empty() || before.unfired.contains(&node));
+        let is_enabled = entering.iter().all(|&edge| !before.tokens[edge].is_empty())
+            && (!entering.is_empty() || before.unfired.contains(&node));
         if !is_enabled || before.has_ended || kind == Kind::Output || (greedy && kind != Kind::Join) {
             return None;
         }
@@ -255,7 +284,8 @@ impl Net {
         let (mut passing, mut pins) = (Vec::new(), Vec::new());
         for edge in entering {
             let count = if greedy && self.edges[edge].from.has_value { marking.tokens[edge].len() } else { 1 };
-            (if self.edges[edge].pin.is_some() { &mut pins } else { &mut passing }).extend(marking.tokens[edge].drain(..count));
+            (if self.edges[edge].pin.is_some() { &mut pins } else { &mut passing })
+                .extend(marking.tokens[edge].drain(..count));
         }
         let decided = pins.first().or(passing.first()).copied();
         let matches = |edge: &Edge| edge.from.node == node && edge.from.guard == decided;
@@ -283,9 +313,14 @@ impl Net {
                 continue;
             }
             let before = pending.len();
-            pending.extend((0..self.nodes.len()).flat_map(|node| [false, true].map(|greedy| self.fire(&marking, node, greedy))).flatten());
+            pending.extend(
+                (0..self.nodes.len())
+                    .flat_map(|node| [false, true].map(|greedy| self.fire(&marking, node, greedy)))
+                    .flatten(),
+            );
             if pending.len() == before {
-                let outputs = self.edges.iter().zip(marking.tokens).filter(|(edge, _)| self.nodes[edge.to] == Kind::Output);
+                let outputs =
+                    self.edges.iter().zip(marking.tokens).filter(|(edge, _)| self.nodes[edge.to] == Kind::Output);
                 let mut outputs: Outputs = outputs.map(|(edge, tokens)| (edge.to, tokens)).collect();
                 outputs.iter_mut().for_each(|(_, values)| values.sort_unstable());
                 if *result.get_or_insert(outputs.clone()) != outputs {
@@ -307,12 +342,14 @@ fn translations_of_random_activities_compute_what_their_tokens_do() {
     for (seed, net) in (0..count).map(|seed| (seed, Net::new(seed))) {
         let Some(result) = net.result().filter(|result| !result.is_empty()) else { continue };
         let name = format!("A{seed}");
-        let outputs: serde_json::Map<_, _> = result.into_iter().map(|(node, values)| (format!("p{node}"), values.into())).collect();
+        let outputs: serde_json::Map<_, _> =
+            result.into_iter().map(|(node, values)| (format!("p{node}"), values.into())).collect();
         entries.push(json!({"name": name, "inputs": {"p0": net.given}, "outputs": outputs}));
         activities.insert(name.clone(), net.xmi(&name));
     }
     assert!(entries.len() as u64 > count / 3, "only {} of the activities are determinate", entries.len());
-    let namespaces = r#"xmlns:xmi="http://www.omg.org/spec/XMI/20131001" xmlns:uml="http://www.omg.org/spec/UML/20131001""#;
+    let namespaces =
+        r#"xmlns:xmi="http://www.omg.org/spec/XMI/20131001" xmlns:uml="http://www.omg.org/spec/UML/20131001""#;
     let model = format!("<uml:Model {namespaces}>\n{}</uml:Model>", activities.values().cloned().collect::<String>());
     let folder = Folder::with(&[("random.uml", &model), ("record.json", &json!({"activities": entries}).to_string())]);
     let (_, report) = folder.json(&["referee", "random.uml", "--record", "record.json"]);
@@ -320,7 +357,11 @@ fn translations_of_random_activities_compute_what_their_tokens_do() {
     // The record's result being among several is not enough here.
     let is_wrong = |row: &&Value| row["bucket"] != "pass" || row["reasons"] != json!([]);
     let wrong: Vec<&Value> = rows.iter().filter(is_wrong).collect();
-    if let Some((row, name)) = wrong.iter().filter_map(|row| Some((row, row["name"].as_str()?))).min_by_key(|(_, name)| activities[*name].len()) {
+    if let Some((row, name)) = wrong
+        .iter()
+        .filter_map(|row| Some((row, row["name"].as_str()?)))
+        .min_by_key(|(_, name)| activities[*name].len())
+    {
         let emitted = folder.run(&["emit", "random.uml", "--activity", name]).stdout;
         panic!("{} of {} are wrong. The smallest: {row:#}\n{}{emitted}", wrong.len(), rows.len(), activities[name]);
     }

@@ -84,6 +84,13 @@ impl Lowering<'_, '_> {
                 self.bind(link, from, to);
                 Ok(())
             }
+            // A pin that is bound to an object stands for that object, and a flow hands it on like any value.
+            (Meaning::Instances(from), Meaning::Slot(slot))
+                if self.pin_holder(link, slot).is_some()
+                    && from.iter().all(|&it| !self.model.kind(self.instances[it].element).is(Kind::PortUsage)) =>
+            {
+                self.give(link, Meaning::Instances(from), slot)
+            }
             (Meaning::Instances(_), Meaning::Slot(_)) | (Meaning::Slot(_), Meaning::Instances(_))
                 if link.kind == ConnectionKind::Flow =>
             {

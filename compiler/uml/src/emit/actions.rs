@@ -170,10 +170,14 @@ impl Writer<'_> {
             Kind::Link(access, ends) => self.link_action(node, *access, ends),
             Kind::ClearAssociation(association) => self.clear_association(node, association),
             Kind::Start => {
+                // Without a name of its own it would be a second `start`.
+                let launch = self.local(node, "launch");
                 if self.started_type(node).is_none() {
                     self.refuse(node, "the class of its object has no activity as its classifier behaviour");
                 }
-                Body::doing(vec![line(format!("perform {object}.classifierBehavior.start;"))])
+                Body::doing(vec![line(format!(
+                    "perform action {launch} references {object}.classifierBehavior.start;"
+                ))])
             }
             Kind::Send(signal) => {
                 let attributes = file.unit.attributes(signal).into_iter().map(|attribute| file.name(&attribute.id));
