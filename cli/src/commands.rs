@@ -2,12 +2,9 @@
 
 mod check;
 mod completions;
-mod emit;
 pub(crate) mod emit;
 pub(crate) mod explain;
-pub(crate) mod explain;
 pub(crate) mod explore;
-mod explore;
 mod referee;
 mod replay;
 mod run;
