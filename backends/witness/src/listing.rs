@@ -72,9 +72,7 @@ impl Subject<'_> {
                 let known =
                     slot.and_then(|slot| Some((slot, (*values.entry((slot, value)).or_insert_with(|| read(slot)))?)));
                 demand.claims.push(known.map_or(Claim::Impossible, |(slot, value)| Claim::Value(slot, value)));
-                demand
-                    .settings
-                    .extend(known.and_then(|(slot, value)| self.setting(slot, value, reading.sources.is_empty())));
+                demand.settings.extend(known.and_then(|(slot, value)| self.setting(slot, value)));
                 sources.push(Source {
                     text: format!("{variable} == {value}"),
                     range: *range,
@@ -89,14 +87,10 @@ impl Subject<'_> {
     }
 
     /// How to steer the environment towards a listed value.
-    fn setting(&self, slot: Slot, value: i64, is_initial: bool) -> Option<(Slot, i64)> {
+    fn setting(&self, slot: Slot, value: i64) -> Option<(Slot, i64)> {
         let system = self.system;
-        if is_initial {
-            return system
-                .unvalued
-                .iter()
-                .find(|unvalued| unvalued.slot == slot)
-                .map(|unvalued| (unvalued.wanted, value));
+        if let Some(unvalued) = system.unvalued.iter().find(|unvalued| unvalued.slot == slot) {
+            return Some((unvalued.wanted, value));
         }
         let input = system.inputs.iter().find(|input| input.echo == Some(slot)).and_then(|input| input.wanted);
         let wanted = input.or(system.clock.filter(|clock| clock.now == slot).map(|clock| clock.wanted))?;

@@ -192,17 +192,26 @@ impl Writer<'_> {
         }
     }
 
+    /// What has no name, or lies in a state without one, cannot be referred to. Its occurrence then subsets nothing.
+    fn has_path(&self, state: StateIndex) -> bool {
+        std::iter::successors(Some(state), |state| self.outline[*state].parent)
+            .all(|state| !self.outline[state].name.is_empty())
+    }
+
     fn enter(&mut self, index: StateIndex) {
         let state = &self.outline[index];
         let original = self.spell(&state.name);
         let parallel = if state.is_parallel && !state.children.is_empty() { " parallel" } else { "" };
         let node = match state.parent.and_then(|parent| self.occurrences[parent.index()]) {
-            Some(parent) if !state.name.is_empty() => {
+            Some(parent) if self.has_path(index) => {
                 let name = self.occurrence_name(state.part, initial(&state.name, char::to_lowercase));
                 self.add(parent, &name, format!("state {name}[1] :> {original}{parallel}"))
             }
             Some(parent) => {
-                let name = self.occurrence_name(state.part, "state".into());
+                let name = self.occurrence_name(
+                    state.part,
+                    if state.name.is_empty() { "state".into() } else { initial(&state.name, char::to_lowercase) },
+                );
                 self.add(parent, &name, format!("state {name}[1]{parallel}"))
             }
             None if state.name.is_empty() => {
@@ -224,11 +233,14 @@ impl Writer<'_> {
         let mut owners = std::iter::successors(Some(transition.owner), |state| self.outline[*state].parent);
         let owner = owners.find_map(|state| self.occurrences[state.index()]).unwrap_or(self.parts[part.index()]);
         let target = transition.target.map_or("done", |target| &self.outline[target].name);
-        let (stem, original) =
-            match transition.name.as_ref().filter(|_| self.occurrences[transition.owner.index()].is_some()) {
-                Some(name) => (initial(name, char::to_lowercase), self.spell(name)),
-                None => (format!("to{}", initial(target, char::to_uppercase)), "stateTransitions".into()),
-            };
+        let (stem, original) = match transition
+            .name
+            .as_ref()
+            .filter(|_| self.has_path(transition.owner) && self.occurrences[transition.owner.index()].is_some())
+        {
+            Some(name) => (initial(name, char::to_lowercase), self.spell(name)),
+            None => (format!("to{}", initial(target, char::to_uppercase)), "stateTransitions".into()),
+        };
         let name = self.occurrence_name(part, stem);
         let node = self.add(owner, &name, format!("action {name}[1] :> {original}"));
         self.coincide(snapshot, node);

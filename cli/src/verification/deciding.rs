@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use pipeline_cases::{Blocked, Cases, Group};
 use pipeline_diagnostics::{Diagnostic, codes};
-use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program};
+use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program, SlotId};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
 use pipeline_verification::{Decision, Replayer, Verdict, decide};
@@ -41,6 +41,7 @@ struct Question {
     program: Program,
     top_down: Vec<bool>,
     ranges: Vec<FieldRange>,
+    inputs: Vec<SlotId>,
     goals: Vec<(Expression, bool, bool)>,
 }
 
@@ -116,6 +117,7 @@ fn search<'a>(
         program: subject.program.clone(),
         top_down: subject.top_down.clone(),
         ranges: subject.field_ranges.clone(),
+        inputs: subject.inputs.clone(),
         goals: cases.iter().map(|case| (case.condition.clone(), case.seeks, case.passes_if_reached)).collect(),
     });
     let known =

@@ -8,7 +8,7 @@ use pipeline_cases::{Cases, Group, Trace};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, Db};
-use pipeline_steps::{Mode, Options, System, lower};
+use pipeline_steps::{Mode, Options, System, Unvalued, lower};
 use pipeline_verification::{Replayed, Replayer, Verdict, explain};
 use pipeline_witness::{Listing, Objection, Reading, Report, Subject, Witness, report_json};
 
@@ -172,8 +172,9 @@ impl Replay<'_> {
             Err(objection) => return Ok(invalid(objection)),
         };
         let (last, most) = (reading.script.steps.len() - 1, self.limits.max_states.unwrap_or(MOST_CANDIDATES));
-        let is_sampled =
-            system.goals[0].sampled.is_some() && reading.script.steps[0].settings.len() < system.unvalued.len();
+        let is_given =
+            |unvalued: &Unvalued| reading.script.steps[0].settings.iter().any(|(slot, _)| *slot == unvalued.wanted);
+        let is_sampled = system.goals[0].sampled.is_some() && !system.unvalued.iter().all(is_given);
         Ok(match Replayer::new(&system).replay(&reading.script, self.must_reach_goal.then_some(0), most) {
             Replayed::Valid(run) => {
                 let witness = Witness { subject, passes: case.passes_if_reached, run: &run };

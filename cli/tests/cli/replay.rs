@@ -138,3 +138,30 @@ statechart C [ port key : provides Key ] {
 verification case K { component c : C property { EF isActive(c.Idle) } }";
     Folder::with(&[("model.gamma", model)]).snapshot("check_gamma", &["check"]);
 }
+
+#[test]
+fn a_sysml_trace_hides_no_name_of_its_model() {
+    let (folder, _) = with_suite_model("verification/Temporal.sysml");
+    let model = "private import ScalarValues::*;
+item def 'Ding Dong' { attribute volume : Integer; }
+part def Clock {
+    attribute step0 : Integer := 1;
+    attribute startup : Boolean := true;
+    port speaker;
+    exhibit state 'the mode' {
+        entry send new 'Ding Dong'(volume = step0) via speaker;
+        then idle;
+        state idle;
+        state idle1;
+        transition 'strike' first idle accept after 0.5 [SI::s] do assign step0 := 2 then idle1;
+    }
+}
+verification def Silent { subject c : Clock; objective { require constraint { c.step0 == 1 } } }";
+    folder.write("clock.sysml", model);
+    folder.run(&["verify", "clock.sysml"]);
+    assert_stored("witness_sysml", &folder, ".artifacts/clock/Silent", &["trace.sysml", "witness.oxsts", "trace.json"]);
+    assert_eq!(replayed(&folder, &[".artifacts/clock/Silent/witness.json", "--case", "Silent"]).0, 0);
+    folder.run(&["verify", "clock.sysml", "--semantics", "clock"]);
+    assert_stored("witness_sysml_clock", &folder, ".artifacts/clock/Silent", &["trace.sysml", "witness.oxsts"]);
+    assert_eq!(replayed(&folder, &[".artifacts/clock/Silent/witness.oxsts"]).0, 1);
+}

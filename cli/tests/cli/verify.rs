@@ -111,6 +111,7 @@ suite! {
     connections_interfaces_and_addressed_sends: "verification/connections.sysml",
     branches_loops_calculations_and_operators: "verification/actions.sysml",
     limits_errors_and_refusals: "verification/limits.sysml",
+    what_crosses_a_boundary: "verification/boundary.sysml",
     the_lift: "gamma/Lift.gamma",
     the_rules_of_gamma: "gamma/Rules.gamma",
 }
@@ -198,4 +199,113 @@ fn files_of_one_name_get_folders_of_their_own() {
     let (_, report) = folder.json(&["verify", "--case", "Three", "--out", "out"]);
     let folders: Vec<_> = cases(&report).iter().map(|case| case["artifacts"].as_str().unwrap()).collect();
     assert_eq!(folders, ["out/a/c/P.Three", "out/b/c/P.Three", "out/d/P.Three"]);
+}
+
+#[test]
+fn a_sysml_counterexample_is_shown_step_by_step() {
+    with_suite_model("verification/airlock.sysml").0.snapshot("verify_sysml", &["verify", "airlock.sysml"]);
+}
+
+#[test]
+fn undecided_cases_say_why() {
+    let (folder, _) = with_suite_model("verification/limits.sysml");
+    folder.snapshot("verify_limits", &["verify", "limits.sysml", "--max-states", "100"]);
+}
+
+#[test]
+fn an_empty_pass_is_flagged() {
+    for (model, case, message) in
+        [("boundary", "NothingStarts", "no initial state"), ("machines", "EarlyItemIsLost", "never active")]
+    {
+        let (folder, _) = with_suite_model(&format!("verification/{model}.sysml"));
+        let (status, report) = folder.json(&["verify", "--case", case]);
+        let finding =
+            report["diagnostics"].as_array().unwrap().iter().find(|finding| finding["code"] == "empty-pass").unwrap();
+        assert!(status == 0 && finding["message"].as_str().unwrap().contains(message), "{report:#}");
+    }
+}
+
+/// The verdicts of a model that has the temporal calculations beside it.
+fn verdicts_of(model: &str) -> String {
+    let (folder, _) = with_suite_model("verification/Temporal.sysml");
+    folder.write("m.sysml", model);
+    cases(&folder.json(&["verify", "m.sysml"]).1).iter().map(outcome).collect::<Vec<_>>().join(", ")
+}
+
+const FLAG: &str = "private import ScalarValues::*; part def Flag { attribute up : Boolean := true; }\n";
+
+#[test]
+fn a_malformed_case_is_an_error_and_blocks_no_other() {
+    for body in [
+        "subject f : Flag;",
+        "objective { require constraint { true } }",
+        "subject f : Flag; objective { require constraint { f.up } require constraint { f.up } }",
+        "subject f : Flag; objective { require constraint { f.up } verify requirement { require constraint { f.up } } }",
+        "subject f : Flag; objective { assume constraint { f.up } require constraint { f.up } }",
+        "subject f : Flag; objective { require constraint { f.up and eventually(f.up) } }",
+        "subject f : Flag; objective { require constraint { mustAlways(eventually(f.up)) } }",
+        "subject f : Flag; objective { require constraint { isStateActive(f.up) } }",
+        "subject f : Flag; objective { require constraint { f.down } }",
+        "subject f : Flag; objective { require constraint { 3 } }",
+    ] {
+        let sound = "verification def Sound { subject g : Flag; objective { require constraint { EF(g.up) } } }";
+        assert_eq!(
+            verdicts_of(&format!("{FLAG} verification def Wrong {{ {body} }} {sound}")),
+            "errored, passed in 0",
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn an_error_blocks_the_cases_that_it_can_touch() {
+    let case = "verification def Up { subject f : Flag; objective { require constraint { f.up } } }";
+    assert_eq!(verdicts_of(&format!("{FLAG} part def Other {{ part p : Missing; }} {case}")), "passed");
+    assert_eq!(verdicts_of(&format!("{} {case}", FLAG.replace("true;", "true; part p : Missing;"))), "errored");
+    assert_eq!(
+        verdicts_of(&format!("private import Gone::*; {} {case}", FLAG.replace("true;", "true; part p : InGone;"))),
+        "errored"
+    );
+}
+
+#[test]
+fn a_case_may_inherit_its_subject_and_verify_a_named_requirement() {
+    let cases = "requirement def Raised { subject flag : Flag; require constraint { mustAlways(flag.up) } }
+        requirement raised : Raised;
+        abstract verification def OfFlag { subject f : Flag; }
+        verification def Up :> OfFlag { objective { verify raised; } }
+        verification def Lowered { subject f : Flag { :>> up := false; } objective { verify raised; } }";
+    assert_eq!(verdicts_of(&format!("{} {cases}", FLAG.replace(":=", "default :="))), "passed, failed in 0");
+}
+
+#[test]
+fn models_that_share_names_each_get_a_valid_trace() {
+    let (folder, text) = with_suite_model("verification/airlock.sysml");
+    folder.write("other.sysml", text.replace("Ajar", "Wide"));
+    let (_, report) = folder.json(&["verify", "--case", "InnerDoorOpens"]);
+    assert!(findings(&report).iter().all(|finding| !finding.ends_with("unwritten-trace")), "{report:#}");
+    assert!(
+        fs::read_to_string(folder.path(".artifacts/other/InnerDoorOpens/trace.sysml")).unwrap().contains(":> Wide;")
+    );
+}
+
+#[test]
+fn test_runs_cases_and_scenarios_and_writes_nothing() {
+    let (folder, _) = with_suite_model("gamma/Lift.gamma");
+    let scenario = fs::read_to_string(repository("suites/gamma/FirstTrip.gamma")).unwrap();
+    let statuses = |scenario: &str| {
+        folder.write("FirstTrip.gamma", scenario);
+        let (_, report) = folder.json(&["test"]);
+        report["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|test| test["status"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    assert_eq!(statuses(&scenario), "passed, passed, failed, passed");
+    assert_eq!(statuses(&scenario.replace("trips == 0", "trips == 1")), "passed, passed, failed, failed");
+    assert_eq!(statuses(&scenario.replace("trace First", "trce First")), "passed, passed, failed, failed");
+    assert!(!folder.path(".artifacts").exists());
 }

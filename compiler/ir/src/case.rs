@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::{Span, TextRange};
 
-use crate::{ClassId, Expression, FeatureId, Program, Sources};
+use crate::{ClassId, Expression, FeatureId, Program, SlotId, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -24,6 +24,8 @@ pub struct Subject {
     /// For each transition without a name, how many such come before it in its file.
     pub transition_ordinals: Vec<u32>,
     pub field_ranges: Vec<FieldRange>,
+    /// The `in` features of the subject and of its ports. One without a value gets any, in each step.
+    pub inputs: Vec<SlotId>,
 }
 
 /// What an item definition says of the values of an attribute, beyond its type.

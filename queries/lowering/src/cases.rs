@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, Span};
 use pipeline_ir::*;
 use pipeline_model::{ElementId, Model};
-use pipeline_syntax::{Argument, BinaryOperator, Expr, ExprKind, Flags, Kind, Slot as Operand};
+use pipeline_syntax::{Argument, Expr, ExprKind, Kind, Slot as Operand};
 
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, lower_with, refusal};
 use crate::names::{Meaning, Mention};
@@ -41,12 +41,23 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
     let properties = cases.iter().map(|case| property(model, *case).ok()).collect::<Option<Vec<_>>>()?;
     let &Property { entry, definition, .. } = properties.first()?;
     let (lowered, extra) = lower_with(model, entry, |lowering, root| {
-        let features = lowering.member_names();
+        let (features, inputs, messages) = (lowering.member_names(), lowering.inputs(root), lowering.messages());
+        lowering.refuse_open_multiplicities();
         let conditions: Vec<_> =
             cases.iter().zip(&properties).map(|(case, property)| lowering.property(root, *case, property)).collect();
-        (conditions, features, lowering.offered_items(&[cases[0].file, definition.file]))
+        (conditions, features, inputs, messages, lowering.offered_items(&[cases[0].file, definition.file]))
     });
-    let (conditions, features, field_ranges) = extra.unwrap_or_default();
+    let (conditions, features, inputs, messages, field_ranges) = extra.unwrap_or_default();
+    let is_connected =
+        |port| lowered.program.connections.iter().any(|connection| connection.from == port || connection.to == port);
+    let unconnected = messages.into_iter().filter(|(port, _)| !is_connected(*port)).map(|(_, span)| {
+        *refusal(
+            span,
+            "`verify` does not support a `message` between ports that nothing connects",
+            "a message only describes an exchange: add a `flow`",
+        )
+    });
+    let diagnostics = lowered.diagnostics.into_iter().chain(unconnected).collect();
     let (mut accepted, mut refused) = (Vec::new(), Vec::new());
     for ((case, property), condition) in cases.iter().zip(&properties).zip(conditions) {
         let Property { subject, seeks, passes_if_reached, .. } = *property;
@@ -66,8 +77,9 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
         cases: accepted,
         top_down: Vec::new(),
         field_ranges,
+        inputs,
     };
-    Some(LoweredCases { subject, refused, diagnostics: lowered.diagnostics, reached: lowered.reached, features })
+    Some(LoweredCases { subject, refused, diagnostics, reached: lowered.reached, features })
 }
 
 fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) -> Vec<u32> {
@@ -82,8 +94,6 @@ fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) 
     };
     program.transitions.values().map(ordinal).collect()
 }
-
-type Bounds = (Option<i64>, Option<i64>);
 
 impl Lowering<'_, '_> {
     fn property(&mut self, root: InstanceId, case: ElementId, property: &Property<'_>) -> Lowerable<Expression> {
@@ -154,108 +164,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn integer(&mut self, file: FileId, expr: &Expr) -> Option<i64> {
+    pub(crate) fn integer(&mut self, file: FileId, expr: &Expr) -> Option<i64> {
         if let Value::Integer(integer) = self.constant(file, expr, 0)? { Some(integer) } else { None }
-    }
-
-    fn member_names(&self) -> HashSet<&'static str> {
-        let lasting = self
-            .instances
-            .values()
-            .filter(|instance| matches!(instance.kind, InstanceKind::Structure | InstanceKind::State(_)));
-        let elements: HashSet<_> = lasting.map(|instance| instance.element).collect();
-        let members = elements
-            .into_iter()
-            .flat_map(|element| self.own_generals(element))
-            .flat_map(|general| self.model.members(general));
-        let names =
-            members.flat_map(|member| [self.model.declaration(member).name, self.model.declaration(member).short_name]);
-        names.flatten().map(|name| name.as_str()).collect()
-    }
-
-    /// Makes a class of each item definition that the environment may offer, and gives what is declared of their values.
-    fn offered_items(&mut self, files: &[FileId]) -> Vec<FieldRange> {
-        let model = self.model;
-        let mut files: Vec<_> =
-            files.iter().copied().chain(self.class_elements.iter().map(|element| element.file)).collect();
-        files.retain(|file| !model.is_library(ElementId::root(*file)));
-        files.sort();
-        files.dedup();
-        let is_item = |element: &ElementId| model.kind(*element) == Kind::ItemDefinition;
-        files.into_iter().flat_map(|file| model.elements(file)).filter(is_item).for_each(|item| _ = self.class(item));
-        let mut ranges = Vec::new();
-        for element in self.class_elements.clone() {
-            let class = self.class(element);
-            if model.kind(element).is_any(&[Kind::PartDefinition, Kind::PortDefinition])
-                || self.program.classes[class].fields.is_empty()
-            {
-                continue;
-            }
-            if self.program.classes[class].fields.iter().any(|field| field.bound) {
-                self.creatable_class(element);
-            }
-            ranges.extend(self.field_ranges(element, class));
-        }
-        ranges
-    }
-
-    fn field_ranges(&mut self, item: ElementId, class: ClassId) -> Vec<FieldRange> {
-        let (features, mut bounds, mut is_understood) =
-            (self.features(item), HashMap::<FeatureId, Bounds>::default(), true);
-        for &feature in &features {
-            if self.model.kind(feature) == Kind::AssertConstraintUsage {
-                let result =
-                    self.operand(feature, Operand::Result).filter(|_| !self.flags(feature).contains(Flags::NEGATED));
-                is_understood &= result.is_some_and(|result| self.narrow(feature.file, result, &mut bounds).is_some());
-            }
-        }
-        let mut ranges = Vec::new();
-        for element in features.into_iter().filter(|feature| self.holds_value(*feature)).collect::<Vec<_>>() {
-            let (feature, is_natural) = (self.feature_id(element), self.type_of_feature(element) == Type::Natural);
-            let (first, last) = bounds.get(&feature).copied().unwrap_or_default();
-            let values = if self.valuation(element).is_some_and(|value| value.is_fixed()) {
-                let fixed = match self.constant_value(element, 0) {
-                    Some(Value::Integer(integer)) => Some(integer),
-                    Some(Value::Boolean(boolean)) => Some(boolean.into()),
-                    Some(Value::Literal(_, position)) => Some(position.into()),
-                    _ => None,
-                };
-                fixed.map(|value| (value, value))
-            } else if !is_understood {
-                None
-            } else if let Some(range) = first.max(is_natural.then_some(0)).zip(last) {
-                Some(range).filter(|(first, last)| first <= last)
-            } else {
-                continue;
-            };
-            ranges.push(FieldRange { class, feature, values });
-        }
-        ranges
-    }
-
-    /// None unless the constraint only compares attributes with integers, and joins that with `and`.
-    fn narrow(&mut self, file: FileId, constraint: &Expr, bounds: &mut HashMap<FeatureId, Bounds>) -> Option<()> {
-        use BinaryOperator::*;
-        let ExprKind::Binary(operator, left, right) = &constraint.kind else { return None };
-        if matches!(operator, And | EagerAnd) {
-            return self.narrow(file, left, bounds).and(self.narrow(file, right, bounds));
-        }
-        let (attribute, bound, is_mirrored) = match self.integer(file, right) {
-            Some(bound) => (left, bound, false),
-            None => (right, self.integer(file, left)?, true),
-        };
-        let ExprKind::Reference(path) = &attribute.kind else { return None };
-        let (first, last) = match (operator, is_mirrored) {
-            (Less, false) | (Greater, true) => (None, Some(bound.checked_sub(1)?)),
-            (LessOrEqual, false) | (GreaterOrEqual, true) => (None, Some(bound)),
-            (Greater, false) | (Less, true) => (Some(bound.checked_add(1)?), None),
-            (GreaterOrEqual, false) | (LessOrEqual, true) => (Some(bound), None),
-            (Equal, _) => (Some(bound), Some(bound)),
-            _ => return None,
-        };
-        let feature = self.model.target(file, path).filter(|_| !path.is_chain())?;
-        let known = bounds.entry(self.feature_id(feature)).or_default();
-        *known = (known.0.max(first), known.1.into_iter().chain(last).min());
-        Some(())
     }
 }

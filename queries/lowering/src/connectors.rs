@@ -81,6 +81,12 @@ impl Lowering<'_, '_> {
             _ if link.kind == ConnectionKind::Link => Ok(()),
             (Meaning::Slot(from), Meaning::Slot(to)) if link.kind == ConnectionKind::Flow => self.flow(link, from, to),
             (Meaning::Slot(from), Meaning::Slot(to)) => {
+                self.carry(
+                    Link { kind: ConnectionKind::Link, ..link },
+                    from,
+                    self.port_holding(from),
+                    self.port_holding(to),
+                );
                 self.bind(link, from, to);
                 Ok(())
             }
@@ -91,9 +97,12 @@ impl Lowering<'_, '_> {
             {
                 self.give(link, Meaning::Instances(from), slot)
             }
-            (Meaning::Instances(_), Meaning::Slot(_)) | (Meaning::Slot(_), Meaning::Instances(_))
-                if link.kind == ConnectionKind::Flow =>
-            {
+            (Meaning::Instances(ports), Meaning::Slot(item)) if link.kind == ConnectionKind::Flow => {
+                ports.into_iter().for_each(|port| self.carry(link, item, Some(port), self.port_holding(item)));
+                Ok(())
+            }
+            (Meaning::Slot(item), Meaning::Instances(ports)) if link.kind == ConnectionKind::Flow => {
+                ports.into_iter().for_each(|port| self.carry(link, item, self.port_holding(item), Some(port)));
                 Ok(())
             }
             (source, Meaning::Slot(slot)) => self.give(link, source, slot),
@@ -167,6 +176,21 @@ impl Lowering<'_, '_> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn port_holding(&self, slot: SlotId) -> Option<InstanceId> {
+        self.origins[slot].holder.filter(|&it| self.model.kind(self.instances[it].element).is(Kind::PortUsage))
+    }
+
+    /// A connector that ends at one item of a port carries messages of that item's type.
+    fn carry(&mut self, link: Link, item: SlotId, from: Option<InstanceId>, to: Option<InstanceId>) {
+        let is_structure = |it: InstanceId| self.instances[it].kind == InstanceKind::Structure;
+        if let (Some(from), Some(to), item @ Type::Class(_)) = (from, to, self.program.slots[item].ty)
+            && is_structure(from)
+            && is_structure(to)
+        {
+            self.add_connection(Link { item: if link.item == Type::Any { item } else { link.item }, ..link }, from, to);
         }
     }
 

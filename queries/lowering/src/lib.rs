@@ -23,6 +23,7 @@ mod properties;
 mod request;
 mod statements;
 mod states;
+mod subjects;
 
 use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{Observed, Program, Sources};

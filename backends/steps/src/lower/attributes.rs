@@ -27,6 +27,8 @@ pub(super) struct Values {
     pub initial: Block,
     /// The slots of attributes that have no initial value.
     pub unvalued: Vec<(Slot, Kind, Type)>,
+    /// Those of them that the environment sets again in each step.
+    pub driven: HashSet<Slot>,
     pub timeouts: Vec<Slot>,
     /// The slot whose new value is being lowered.
     pub assigning: Option<Slot>,
@@ -107,6 +109,11 @@ impl Lowering<'_> {
         }
     }
 
+    pub(super) fn is_driven(&self, slot: SlotId) -> bool {
+        let is_unset = self.program.slots[slot].initial == Initial::Unset;
+        is_unset && self.subject.inputs.contains(&slot) && !self.values.assigned.contains(&slot)
+    }
+
     pub(super) fn is_attribute(&self, slot: SlotId) -> bool {
         self.values.paths.contains_key(&slot)
     }
@@ -119,7 +126,7 @@ impl Lowering<'_> {
         if !self.values.open.insert(slot) {
             return Err(self.error(declared.site, format!("the value of `{name}` depends on itself")));
         }
-        let assigning = self.values.assigning.take();
+        let (assigning, known) = (self.values.assigning.take(), self.values.unvalued.len());
         let path = self.values.paths.get(&slot).cloned();
         let result = self.within(Frame::default(), |lowering| match (&declared.initial, path) {
             (Initial::Bound(value), _) => {
@@ -135,6 +142,9 @@ impl Lowering<'_> {
                 "assign it to an attribute of the part, and read that",
             )),
         });
+        if self.is_driven(slot) {
+            self.values.driven.extend(self.values.unvalued[known..].iter().map(|(slot, ..)| *slot));
+        }
         self.values.assigning = assigning;
         self.values.open.remove(&slot);
         if self.values.paths.contains_key(&slot) {

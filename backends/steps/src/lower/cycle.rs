@@ -60,7 +60,8 @@ impl Lowering<'_> {
             let read = self.program.slots_read(&constraint.condition);
             let chooses = read.iter().any(|slot| self.program.slots[*slot].initial == Initial::Unset);
             initially.push(Op::when(broken.clone(), vec![if chooses { Op::Blocked } else { stop.clone() }]));
-            after_steps.push(Op::when(broken, vec![stop]));
+            let is_assumption = !read.is_empty() && read.iter().all(|slot| self.is_driven(*slot));
+            after_steps.push(Op::when(broken, vec![if is_assumption { Op::Blocked } else { stop }]));
         }
         (initially, after_steps)
     }

@@ -111,8 +111,10 @@ impl Lowering<'_> {
     fn may_arrive(&mut self, port: PortIndex, item: ItemIndex, class: ClassId, acceptors: &[StateIndex]) -> bool {
         let (inputs, outputs) = self.declared(port);
         if self.system.outline[port].kind == PortKind::Inbox {
-            let is_sent_from_within =
-                self.ports.iter().any(|each| each.receiver == Some(port) && each.sent.contains(&item));
+            let sends_inside = |(row, code): (&Port, &super::ports::PortCode)| {
+                code.sent.contains(&item) && (row.part != ROOT || code.receiver == Some(port))
+            };
+            let is_sent_from_within = self.system.outline.ports.iter().zip(&self.ports).any(sends_inside);
             return !acceptors.is_empty() && !is_sent_from_within;
         }
         if inputs.iter().any(|input| self.program.specializes(class, *input))
@@ -122,8 +124,11 @@ impl Lowering<'_> {
         }
         // An accepted item that its port does not declare is offered all the same, or its transition would be dead and
         // every property about it true.
+        let goes_out = outputs.iter().any(|output| self.program.specializes(class, *output));
         let is_named = |each: &super::reactions::Move| {
-            each.accepts.is_some_and(|(_, ty)| ty == pipeline_ir::Type::Class(class))
+            each.accepts
+                .is_some_and(|(at, ty)| ty == pipeline_ir::Type::Class(class) && (at == self.actual(port) || !goes_out))
+                && each.is_routed
                 && acceptors.contains(&each.source)
         };
         let is_covered = inputs.iter().any(|input| self.program.specializes(*input, class));

@@ -98,10 +98,13 @@ impl Lowering<'_> {
         self.part_ports[part.index()].clone()
     }
 
-    /// Without `via`, an `accept` takes what is sent to its part.
+    /// Without `via`, an `accept` takes what is sent to its part and what arrives at any port of it.
     pub(super) fn listening(&mut self, part: PartIndex, via: Option<ObjectId>) -> Vec<PortIndex> {
-        let port = self.port_for(via.unwrap_or(self.part_objects[part.index()]));
-        vec![self.actual(port)]
+        let named = self.port_for(via.unwrap_or(self.part_objects[part.index()]));
+        let is_own =
+            |port: &PortIndex| self.actual(*port) == *port && self.system.outline[*port].kind == PortKind::Declared;
+        let others = self.ports_of(part).into_iter().filter(|port| via.is_none() && is_own(port));
+        others.chain([self.actual(named)]).collect()
     }
 
     pub(super) fn head(&self, port: PortIndex) -> CellAt {

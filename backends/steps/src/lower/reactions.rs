@@ -14,6 +14,8 @@ pub(super) struct Move {
     transition: TransitionIndex,
     pub source: StateIndex,
     pub accepts: Option<(PortIndex, Type)>,
+    /// Whether it names its port, with `via`.
+    pub is_routed: bool,
     enabled: Term,
 }
 
@@ -47,9 +49,10 @@ impl Lowering<'_> {
                 }
                 _ => vec![None],
             };
+            let is_routed = matches!(transition.trigger, Some(Trigger::Signal { via: Some(_), .. }));
             for accepts in ways {
                 self.states[owner.index()].moves.push(self.moves.len());
-                self.moves.push(Move { id, transition: index, source, accepts, enabled: Term::FALSE });
+                self.moves.push(Move { id, transition: index, source, accepts, is_routed, enabled: Term::FALSE });
             }
         }
         if self.policy.consumes {

@@ -101,7 +101,7 @@ fn narrow(slot: Slot, holds: &Term, is_true: bool, range: &mut (Option<i64>, Opt
 }
 
 impl Lowering<'_> {
-    /// Puts the choice of their values in front of initialization.
+    /// Puts the choice of their values in front of initialization and, for inputs, of the step.
     pub(super) fn initial_values(&mut self) {
         if self.values.unvalued.is_empty() {
             return;
@@ -114,8 +114,9 @@ impl Lowering<'_> {
             .for_each(|block| survey.block(block));
         self.system.goals.iter().for_each(|goal| survey.term(&goal.condition));
         let cones: Vec<_> = self.system.goals.iter().map(|goal| influence.cone(&goal.condition)).collect();
-        let mut block = Vec::new();
+        let (mut block, mut in_each_step) = (Vec::new(), Vec::new());
         for (slot, kind, ty) in std::mem::take(&mut self.values.unvalued) {
+            let first = block.len();
             let wanted = (self.system.options.mode == Mode::Scripted).then(|| self.scratch());
             self.system.unvalued.extend(wanted.map(|wanted| Unvalued { slot, wanted }));
             if !survey.read.contains(&slot) {
@@ -139,7 +140,9 @@ impl Lowering<'_> {
                     goal.sampled.get_or_insert(slot);
                 }
             }
+            in_each_step.extend(block[first..].iter().filter(|_| self.values.driven.contains(&slot)).cloned());
         }
+        self.system.step.splice(..0, in_each_step);
         self.system.initialize.splice(..0, block);
     }
 
