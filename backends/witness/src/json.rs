@@ -88,7 +88,7 @@ pub fn read_witness_json(text: &str) -> Result<Listing, Unreadable> {
         serde_json::from_str(text).map_err(|error| Unreadable(format!("this is not a witness.json: {error}")))?;
     let listed = |Pair { variable, value }| {
         let value = match value {
-            serde_json::Value::String(text) => text,
+            serde_json::Value::String(text) => text.trim().to_owned(),
             serde_json::Value::Null => "nothing".into(),
             other => other.to_string(),
         };

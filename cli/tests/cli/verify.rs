@@ -309,3 +309,27 @@ fn test_runs_cases_and_scenarios_and_writes_nothing() {
     assert_eq!(statuses(&scenario.replace("trace First", "trce First")), "passed, passed, failed, failed");
     assert!(!folder.path(".artifacts").exists());
 }
+
+#[test]
+fn watch_decides_again_after_an_edit() {
+    use std::io::{BufRead, BufReader};
+    let (folder, text) = with_suite_model("verification/airlock.sysml");
+    let mut command =
+        folder.command(&["verify", "airlock.sysml", "--case", "OneDoorIsShut", "--watch", "--format", "json"]);
+    let mut child = command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let (lines, (sender, rounds)) = (BufReader::new(child.stdout.take().unwrap()).lines(), std::sync::mpsc::channel());
+    std::thread::spawn(move || {
+        lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str::<Value>(&line).unwrap()))
+    });
+    let settles_on = |expected: &str| {
+        let mut seen = std::iter::from_fn(|| rounds.recv_timeout(std::time::Duration::from_secs(60)).ok());
+        seen.any(|report| cases(&report).iter().map(outcome).eq([expected]))
+    };
+    let mut settled = vec![settles_on("failed in 6")];
+    folder.write("airlock.sysml", format!("// moved down\n{text}"));
+    settled.push(settles_on("failed in 6"));
+    folder.write("airlock.sysml", text.replace("after 3 [s]", "after 1 [s]"));
+    settled.push(settles_on("passed"));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(settled, [true; 3]);
+}
