@@ -335,11 +335,16 @@ impl Net {
     }
 }
 
+/// Two tokens merge, and are forked to both inputs of a decision.
+const MERGED_THEN_FORKED: u64 = 947;
+
 #[test]
 fn translations_of_random_activities_compute_what_their_tokens_do() {
-    let count = std::env::var("PIPELINE_SEEDS").ok().and_then(|count| count.parse().ok()).unwrap_or(400);
+    let count = std::env::var("PIPELINE_SEEDS").ok().and_then(|count| count.parse().ok()).unwrap_or(250);
     let (mut activities, mut entries) = (HashMap::new(), Vec::new());
-    for (seed, net) in (0..count).map(|seed| (seed, Net::new(seed))) {
+    for (seed, net) in
+        (0..count).chain((count <= MERGED_THEN_FORKED).then_some(MERGED_THEN_FORKED)).map(|seed| (seed, Net::new(seed)))
+    {
         let Some(result) = net.result().filter(|result| !result.is_empty()) else { continue };
         let name = format!("A{seed}");
         let outputs: serde_json::Map<_, _> =

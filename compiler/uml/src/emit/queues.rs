@@ -116,6 +116,7 @@ impl<'w> Writer<'w> {
         for &first in edges {
             let value = offer(self, scope, first);
             let mut pending = vec![first];
+            let (before, mut is_merged) = (statements.len(), false);
             while let Some(edge) = pending.pop() {
                 let target = graph.target(edge);
                 match (graph.kind(target), &value) {
@@ -133,6 +134,7 @@ impl<'w> Writer<'w> {
                     (Kind::Buffer, Some(value)) => statements.push(append(&self.held(scope, target), value)),
                     (Kind::Store, Some(value)) => statements.push(self.store(scope, first, target, value)),
                     (kind, _) if kind.is_wire() => {
+                        is_merged |= *kind == Kind::Merge && scope.plan.is_queued(target) && graph.carries[edge];
                         let is_read = *kind == Kind::Merge
                             && !scope.plan.is_queued(target)
                             && graph.incoming[target].len() > 1
@@ -159,6 +161,11 @@ impl<'w> Writer<'w> {
                     }
                     _ => {}
                 }
+            }
+            // Tokens that have merged keep one order in all the queues that they are forked to, so this is one move.
+            if is_merged && statements.len() > before + 1 {
+                let together = statements.split_off(before);
+                statements.push(declaration("action", together));
             }
         }
         statements
