@@ -4,6 +4,7 @@ mod access;
 mod explain;
 mod probability;
 mod reduce;
+mod regions;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -16,6 +17,7 @@ use rayon::prelude::*;
 use self::access::Accesses;
 pub use self::explain::Cause;
 use self::reduce::Reducer;
+use self::regions::Islands;
 use crate::outcome::observe;
 use crate::pack::{Layout, has_objects};
 use crate::plan::Plan;
@@ -90,7 +92,9 @@ pub fn explore(
     layout.slots.retain(|&slot| varies(slot));
     layout.normalize(&plan, &mut first.world);
     let is_weighted = program.transitions.values().any(|it| it.weight.is_some()) || plan.has_weighted_decision();
+    let islands = Islands::new(&plan, &accesses, setup, is_weighted);
     let mut space = Space {
+        islands,
         plan: &plan,
         setup,
         observed,
@@ -160,6 +164,7 @@ struct Space<'a> {
     first: Stepper<'a>,
     layout: Layout,
     accesses: Accesses,
+    islands: Islands,
     is_weighted: bool,
     reduces: bool,
 }
@@ -227,8 +232,10 @@ impl<'a> Space<'a> {
         if movers.is_empty() {
             return Some(ENDS);
         }
-        let is_reduced =
-            self.reduces && movers.len() > 1 && reducer.reduce(&self.accesses, stepper, movers, self.is_weighted);
+        let is_reduced = self.reduces
+            && movers.len() > 1
+            && (self.islands.reduce(stepper, movers, &mut reducer.is_ample)
+                || reducer.reduce(&self.accesses, stepper, movers, self.is_weighted));
         before.copy_from(&stepper.world);
         let (mut is_fresh, mut has_failed) = (true, false);
         // A fault ends the run, so the moves that were put off must be tried before it after all.

@@ -18,6 +18,8 @@ pub(crate) struct Layout {
     pub(crate) slots: Vec<SlotId>,
     /// The slots that are written but never read or observed.
     pub(crate) dead: Vec<SlotId>,
+    /// For each slot, whether an expression names it. Unlike `dead`, that does not depend on what is observed.
+    is_named: Vec<bool>,
     /// From this time on, the model cannot tell one instant from another.
     horizon: Time,
     /// Whether `all` can see the order in which objects were created.
@@ -51,7 +53,14 @@ impl Layout {
             .unwrap_or(0);
         let slots =
             program.slots.iter().filter(|it| !matches!(it.1.initial, Initial::Bound(_))).map(|it| it.0).collect();
-        Self { slots, dead: Vec::new(), horizon, has_extent: plan.has_extent(), keeps_objects }
+        let mut is_named = vec![false; program.slots.len()];
+        plan.evaluates(|kind| {
+            if let ExpressionKind::Slot(slot) = kind {
+                is_named[slot.index()] = true;
+            }
+            false
+        });
+        Self { slots, dead: Vec::new(), is_named, horizon, has_extent: plan.has_extent(), keeps_objects }
     }
 
     /// Gives the world the one form that it has however it was reached.
@@ -66,7 +75,7 @@ impl Layout {
             };
         }
         if !world.frames.is_empty() {
-            renumber_frames(world);
+            renumber_frames(plan, &self.is_named, world);
         }
         world.tokens.sort_unstable_by_key(|token| (token.pc, token.frame, token.due));
         if world.messages.len() > 1 {
@@ -295,11 +304,17 @@ fn unpack_collections(world: &mut World, input: &mut Reader) {
 }
 
 /// Numbers the frames in the order of their tokens, so that performances that differ only in age are the same.
-fn renumber_frames(world: &mut World) {
+/// A replay must number them as the search did, so only values that both keep may decide.
+fn renumber_frames(plan: &Plan, is_named: &[bool], world: &mut World) {
     let mut tokens = std::mem::take(&mut world.tokens);
     tokens.sort_by_cached_key(|token| {
         let mut values = Vec::new();
-        world.frame(token.frame).into_iter().for_each(|frame| Writer(&mut values).list(&frame.values, Writer::value));
+        let own = world
+            .frame(token.frame)
+            .into_iter()
+            .flat_map(|frame| plan.scopes[frame.scope].slots.clone().zip(&frame.values));
+        own.filter(|(slot, value)| is_named[*slot as usize] && !has_objects(value))
+            .for_each(|it| Writer(&mut values).value(it.1));
         (token.pc, token.due, values, token.frame)
     });
     let mut numbers = vec![NO_FRAME; world.frames.len() + 1];

@@ -257,7 +257,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether a run may evaluate such an expression, after the initial values.
-    pub(crate) fn evaluates(&self, is_wanted: impl Fn(&ExpressionKind) -> bool) -> bool {
+    pub(crate) fn evaluates(&self, mut is_wanted: impl FnMut(&ExpressionKind) -> bool) -> bool {
         let program = self.program;
         let mut is_found = false;
         let mut visit = |expression: &Expression| expression.visit(&mut |inner| is_found |= is_wanted(&inner.kind));

@@ -14,13 +14,13 @@ use crate::world::seconds;
 use crate::{Event, EventKind, Outcome, Schedule, Setup, Stop};
 
 /// Without a bound of the user's, a run gives up after this much work. A plain move counts one.
-const DEFAULT_EFFORT: u64 = 400_000_000;
+const DEFAULT_EFFORT: u64 = 250_000_000;
 /// What a move counts that goes through the scheduler.
 const SCHEDULED: u64 = 16;
 /// How much work lies between two looks at the bounds.
 const STRIDE: u64 = 1 << 16;
-/// How many rounds one behaviour has before the next has its turn, so that one that spins cannot starve the others.
-const ROUNDS_IN_TURN: usize = 1000;
+/// How many moves one behaviour has before the next has its turn, so that one that spins cannot starve the others.
+const MOVES_IN_TURN: u64 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -120,7 +120,7 @@ impl From<Stop> for Halt {
 struct Landmark {
     bytes: Vec<u8>,
     looks: u64,
-    /// The rounds until the next look.
+    /// The moves until the next look.
     countdown: usize,
 }
 
@@ -193,12 +193,11 @@ impl Runner<'_, '_> {
         loop {
             let mut may_move = false;
             for &(behaviour, machine) in &behaviours {
-                let mut rounds = 0;
-                while rounds < ROUNDS_IN_TURN && self.round(behaviour, machine, reverse, &mut serials)? {
-                    rounds += 1;
-                }
-                may_move |= rounds == ROUNDS_IN_TURN || rounds > 0 && behaviours.len() > 1;
-                self.landmark.countdown = self.landmark.countdown.saturating_sub(rounds);
+                let before = self.moves;
+                while self.moves < before + MOVES_IN_TURN && self.round(behaviour, machine, reverse, &mut serials)? {}
+                let moves = self.moves - before;
+                may_move |= moves >= MOVES_IN_TURN || moves > 0 && behaviours.len() > 1;
+                self.landmark.countdown = self.landmark.countdown.saturating_sub(moves as usize);
             }
             if !may_move {
                 let Some(instant) = self.stepper.next_instant() else { return Ok(()) };
@@ -222,11 +221,11 @@ impl Runner<'_, '_> {
         if !self.stepper.world.tokens.is_empty() {
             serials.clear();
             serials.extend(self.stepper.world.tokens.iter().filter(|token| is_own(token.pc)).map(|token| token.serial));
-            self.effort += self.stepper.world.tokens.len() as u64;
+            self.effort += (self.stepper.world.tokens.len() + self.stepper.world.messages.len()) as u64;
             if reverse {
                 serials.reverse();
             }
-            let lead = if plan.program.machines.is_empty() { STRIDE } else { 0 };
+            let lead = if plan.program.machines.is_empty() { MOVES_IN_TURN } else { 0 };
             for serial in &*serials {
                 let found = self.stepper.world.tokens.binary_search_by_key(serial, |token| token.serial);
                 if let Some(index) = found.ok().filter(|&index| self.stepper.is_token_ready(index)) {
@@ -366,7 +365,7 @@ impl Runner<'_, '_> {
         }
         // At first every world is looked at, so that a short circle gives a short trace.
         self.landmark.looks += 1;
-        self.landmark.countdown = if self.landmark.looks < 256 { bytes.len() / 256 } else { bytes.len().max(256) };
+        self.landmark.countdown = if self.landmark.looks < 256 { bytes.len() / 256 } else { bytes.len().max(1024) };
         if self.landmark.looks.is_power_of_two() {
             self.landmark.bytes = bytes;
         }

@@ -2,6 +2,7 @@
 
 mod check;
 mod emit;
+mod execution;
 mod folder;
 mod formats;
 mod paths;

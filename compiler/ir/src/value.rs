@@ -181,6 +181,24 @@ impl Unit {
         Self { symbols: vec![(symbol.to_owned(), 1)], ..self }
     }
 
+    /// The SI base units that say the same, if they are fewer: `m` for `km*s/h`, but not `m/s` for `km/h`.
+    pub fn simplified(&self) -> Option<Self> {
+        const BASES: [(&str, &str, f64); 5] = [
+            ("SI::gram", "kg", 1000.0),
+            ("SI::metre", "m", 1.0),
+            (Unit::SECOND, "s", 1.0),
+            ("SI::ampere", "A", 1.0),
+            ("SI::kelvin", "K", 1.0),
+        ];
+        let size = |powers: &[(String, i32)]| powers.iter().map(|it| u64::from(it.1.unsigned_abs())).sum::<u64>();
+        let mut bases = self.dimension.iter().filter(|_| size(&self.dimension) < size(&self.symbols)).peekable();
+        bases.peek()?;
+        bases.try_fold(Self::one(), |unit, (name, power)| {
+            let &(_, symbol, scale) = BASES.iter().find(|base| base.0 == name)?;
+            unit.times(&Self { scale: Real::new(scale)?, ..Self::base(symbol, name) }, *power)
+        })
+    }
+
     /// This unit times a power of another.
     pub fn times(&self, other: &Self, power: i32) -> Option<Self> {
         let combine = |left: &[(String, i32)], right: &[(String, i32)]| {

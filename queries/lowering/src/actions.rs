@@ -57,7 +57,8 @@ impl Lowering<'_, '_> {
         };
         let (mut begin, mut later, mut end) = (Vec::new(), Vec::new(), Vec::new());
         for slot in self.own_slots(instance) {
-            let (feature, site) = (self.origins[slot].feature, self.program.slots[slot].site);
+            let feature = self.origins[slot].feature;
+            let site = self.sources.unnamed(self.head(feature));
             let (direction, valuation) = (self.direction(feature), self.valuation(feature));
             let null = || Expression::constant(site, Value::Null);
             let is_callees =

@@ -134,6 +134,15 @@ impl Lowering<'_, '_> {
     ) -> Lowerable<Expression> {
         let (chain, span) = (self.chain(file, path)?, self.sources.span(at.site));
         let function = chain[chain.len() - 1];
+        if self.model.standard("VerificationCases::PassIf") == Some(function)
+            && let [Some(condition)] = &arguments[..]
+            && let [Some(pass), Some(fail)] =
+                ["VerificationCases::VerdictKind::pass", "VerificationCases::VerdictKind::fail"].map(|verdict| {
+                    self.literal_of(self.model.standard(verdict)?).map(|it| Expression::constant(at.site, it))
+                })
+        {
+            return Ok(Expression::conditional(at.site, condition.clone(), pass, fail));
+        }
         if self.model.is_library(function) {
             let message = format!("the library's `{}` cannot be evaluated with these arguments", self.name(function));
             return standard_call(at.site, self.name(function), arguments.into_iter().flatten().collect())

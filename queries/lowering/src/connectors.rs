@@ -58,7 +58,12 @@ impl Lowering<'_, '_> {
         }
         let is_of_interaction =
             |chain: &Vec<ElementId>| chain.iter().any(|&it| model.is_library(it) || model.kind(it).is(Kind::Connector));
-        if kind != ConnectionKind::Binding && chains.iter().any(is_of_interaction) {
+        let is_message = |&it: &ElementId| {
+            self.flags(it).contains(Flags::MESSAGE) || model.is_library(it) && self.name(it).ends_with("Message")
+        };
+        if chains.iter().flatten().any(is_message)
+            || kind != ConnectionKind::Binding && chains.iter().any(is_of_interaction)
+        {
             return Ok(());
         }
         let ends = chains.iter().map(|chain| self.resolve_chain(at, chain)).collect::<Lowerable<Vec<_>>>()?;

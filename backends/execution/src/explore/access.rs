@@ -50,7 +50,7 @@ pub(super) struct Accesses {
     /// Words in the first part of a row, and in the second.
     words: usize,
     pub(super) width: usize,
-    /// For each operation, and after those for each machine.
+    /// For each operation, then twice for each machine, then for each transition.
     own: Vec<u64>,
     now: Vec<u64>,
     future: Vec<u64>,
@@ -71,6 +71,7 @@ impl Accesses {
         let mut prints: Vec<_> = (0..plan.ops.len() as Pc).map(|pc| survey.of_op(pc)).collect();
         prints.extend(program.machines.ids().map(|machine| survey.of_machine(machine)));
         prints.extend(program.machines.ids().map(|machine| survey.of_idle_machine(machine)));
+        prints.extend(program.transitions.values().map(|transition| survey.of_transition(transition)));
         let (mut is_read, mut is_written) = (survey.observed_slots(), vec![false; program.slots.len()]);
         let mut watchers: HashMap<Location, Vec<Location>> = HashMap::new();
         for (site, condition) in survey.watched() {
@@ -198,6 +199,11 @@ impl Accesses {
     /// What must change for a machine that cannot move to be able to.
     pub(super) fn idle_machine(&self, machine: MachineId) -> &[u64] {
         self.future((self.leaves.len() + self.machines + machine.index()) as Pc)
+    }
+
+    /// What a transition's trigger and guard read.
+    pub(super) fn transition(&self, transition: TransitionId) -> &[u64] {
+        self.own((self.leaves.len() + 2 * self.machines + transition.index()) as Pc)
     }
 
     #[inline]
@@ -383,6 +389,12 @@ impl<'a> Survey<'a> {
                 print.writes.push(Location::Slot(slot));
             }
         }
+        print
+    }
+
+    fn of_transition(&self, transition: &Transition) -> Footprint {
+        let mut print = Footprint { reads: vec![Location::Everything], writes: Vec::new() };
+        transition_expressions(transition).for_each(|expression| self.read(expression, &mut print));
         print
     }
 

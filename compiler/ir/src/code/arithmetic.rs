@@ -240,6 +240,8 @@ fn quantities(op: BinaryOp, left: &Value, right: &Value) -> Result<Value, FaultK
         Ok(Value::Unit(unit))
     } else if unit.dimension.is_empty() && !a.unit.dimension.is_empty() {
         convert(&Quantity { number, unit }, &Unit::one())
+    } else if let Some(simpler) = unit.simplified() {
+        Ok(quantity(convert(&Quantity { number, unit }, &simpler)?, Arc::new(simpler)))
     } else {
         Ok(quantity(number, unit))
     }

@@ -91,6 +91,11 @@ fn quantities_convert_within_a_dimension_only() {
         |n, unit: &Unit| apply(Measure, number(n), Expression::constant(SITE, Value::Unit(Arc::new(unit.clone()))));
     let sum = apply(Add, measure(300, &metre), measure(2, &kilometre));
     assert_eq!(evaluate(&Program::default(), &apply(Equal, sum, measure(2300, &metre))), Ok(true.into()));
+    let (second, factor) = (Unit::base("s", Unit::SECOND), Real::new(3600.0).unwrap());
+    let speed = kilometre.times(&Unit { scale: factor, ..second.clone().written("h") }, -1).unwrap();
+    let distance =
+        Expression::builtin(SITE, Builtin::ToString, vec![apply(Multiply, measure(72, &speed), measure(10, &second))]);
+    assert_eq!(evaluate(&Program::default(), &distance), Ok("200.0 [m]".to_owned().into()));
     let mixed = apply(Add, measure(1, &metre), measure(1, &Unit::base("s", Unit::SECOND)));
     assert_eq!(evaluate(&Program::default(), &mixed), Err(FaultKind::invalid("[s] cannot be converted to [m]")));
 }
