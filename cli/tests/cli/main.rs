@@ -5,6 +5,7 @@ mod emit;
 mod execution;
 mod folder;
 mod formats;
+mod lsp;
 mod paths;
 mod referee;
 mod replay;

@@ -15,7 +15,7 @@ use crate::words::words;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Completions {
-    /// What a choice replaces: the part of the word that is before the cursor.
+    /// What a choice replaces: the part of the word that is before the cursor, or all of a name in quotes.
     pub typed: TextRange,
     /// The likeliest first. The next keystroke may bring others.
     pub choices: Vec<Choice>,
@@ -54,7 +54,7 @@ pub fn completions(db: &dyn Db, file: File, offset: u32) -> Completions {
         Format::Text(language) => {
             let model = Model::new(db);
             let place = Place::after(&model, file, &before, typed.start);
-            let choices = place.map(|place| names::choices(&model, &place, prefix, language));
+            let choices = place.map(|place| names::choices(&model, place, prefix, language));
             (choices.unwrap_or_default(), pipeline_syntax::keywords(language).collect())
         }
         Format::Gamma => {
@@ -74,7 +74,10 @@ pub fn completions(db: &dyn Db, file: File, offset: u32) -> Completions {
         let at = if starts_member { 0 } else { choices.len() };
         choices.splice(at..at, keywords.map(|word| plain(word, Class::Keyword)));
     }
-    Completions { typed, choices }
+    // Editors close a quote as it is opened, and the choice brings its own.
+    let quoted =
+        current.filter(|word| matches!(word.kind, WordKind::Name(_)) && text[word.range.bytes()].starts_with('\''));
+    Completions { typed: quoted.map_or(typed, |word| word.range), choices }
 }
 
 fn plain(name: &str, class: Class) -> Choice {

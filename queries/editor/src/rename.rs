@@ -134,7 +134,8 @@ fn place(db: &Database, span: Span) -> String {
 }
 
 impl Renaming {
-    fn applied(&self, file: FileId, text: &str) -> Option<String> {
+    /// None if the file does not change.
+    pub fn applied(&self, file: FileId, text: &str) -> Option<String> {
         let (spelling, ranges) = self.0.get(&file)?;
         let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end as usize));
         let ends = ranges.iter().map(|range| range.start as usize).chain([text.len()]);

@@ -45,13 +45,19 @@ pub fn outline(db: &dyn Db, file: File) -> Vec<Symbol> {
                 class: Class::of_gamma(declared.kind),
                 kind: declared.kind,
                 focus: declared.range.in_file(id),
-                extent: declared.extent,
+                extent: with_keyword(file.text(db), declared.extent),
                 owner: declared.owner,
             });
             symbols.collect()
         }
         Format::Uml => Vec::new(),
     }
+}
+
+/// The tree's range of a Gamma case leaves out its first word.
+fn with_keyword(text: &str, extent: TextRange) -> TextRange {
+    let before = text[..extent.start as usize].trim_end().strip_suffix("verification");
+    TextRange::new(before.map_or(extent.start, |before| before.len() as u32), extent.end)
 }
 
 fn symbol(model: &Model<'_>, element: ElementId, owner: Option<usize>) -> Option<Symbol> {

@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::FileId;
 use pipeline_names::{Access, ElementId};
-use pipeline_syntax::{Kind, Language, Name, NodeId, Visibility, quoted};
+use pipeline_syntax::{Kind, Language, Name, NodeId, Role, Visibility, quoted};
 
 use crate::{Db, File, Model, Scope, Workspace};
 
@@ -23,6 +23,11 @@ impl<'db> Model<'db> {
         let (mut members, mut searched, mut listed) = (Vec::new(), HashSet::default(), HashSet::default());
         let namespaces = namespaces.into_iter().flat_map(|namespace| self.with_generals(namespace));
         for namespace in namespaces.filter(|&namespace| searched.insert(namespace)) {
+            // The payload of a trigger is a parameter of its transition too.
+            if self.kind(namespace) == Kind::TransitionUsage {
+                members
+                    .extend(self.members_in_role(namespace, Role::Trigger).flat_map(|trigger| self.members(trigger)));
+            }
             let (imported, by_name) = self.import_sources(namespace, access);
             let sources = [namespace].into_iter().chain(imported).filter(|&source| listed.insert(source));
             members.extend(sources.flat_map(|source| self.members(source)).chain(by_name));

@@ -9,7 +9,8 @@ use crate::mentions::{Target, mention_at};
 
 /// The keywords after which a member refers to a feature. After most others, it declares a name.
 const BEFORE_FEATURES: &str = "first then to from connect bind flow allocate perform exhibit assert assume require \
-    satisfy verify include frame render event variant transition do entry exit references ::> crosses => chains";
+    satisfy verify include frame render event variant transition do entry exit references ::> crosses => chains \
+    succession binding connector subset redefinition inverse disjoint typing";
 const BEFORE_TYPES: &str =
     ": ~ @ @@ -> istype hastype as meta new all of accept conjugates unions intersects differences";
 const BEFORE_VALUES: &str = "if else while until when at after not and or xor implies default send via assign terminate \
@@ -65,6 +66,9 @@ impl Place {
             }
             ":>" | "specializes" if kind.is(Kind::Classifier) => place(scope, Kind::Classifier),
             ":>" | "specializes" | "subsets" | ":>>" | "redefines" => place(scope, Kind::Feature),
+            // The multiplicity of an end stands before its name.
+            "]" | "of" if kind.is(Kind::Connector) && !kind.is(Kind::Flow) => place(scope, Kind::Feature),
+            "of" | "~" if kind == Kind::Feature => place(scope, Kind::Feature),
             "#" => place(scope, Kind::Metaclass),
             "@" if kind.is(Kind::MetadataFeature) => place(scope, Kind::Metaclass),
             "by" if matches!(previous, "defined" | "typed") => place(scope, Kind::Classifier),
@@ -77,6 +81,12 @@ impl Place {
             _ if joint != Joint::Start => place(element, Kind::Feature),
             _ => return None,
         })
+    }
+
+    /// The same place, where any element will do.
+    pub(super) fn relaxed(self) -> Option<Self> {
+        let origin = Origin::Expression(self.scope, Kind::Element);
+        (!matches!(self.origin, Origin::Member { .. })).then_some(Self { origin, wanted: Kind::Element, ..self })
     }
 }
 
