@@ -68,6 +68,15 @@ part def ByItem { part starter : Starter; part wheel : Wheel; flow from starter.
 part def Described { part starter : Starter; part wheel : Wheel; message of Go from starter.button to wheel.button; }
 part def Optional { part starter : Starter[0..1]; part wheel : Wheel; connect starter.button to wheel.button; }
 
+part def Duct { port inlet : Button; port outlet : ~Button; connect inlet to outlet; }
+part def Ducted {
+    port button : Button;
+    part duct : Duct;
+    part wheel : Wheel;
+    bind button = duct.inlet;
+    connect duct.outlet to wheel.button;
+}
+
 part def Locked {
     attribute isOpen : Boolean := false;
     exhibit state Mode {
@@ -107,6 +116,12 @@ verification def OwnPortReachesEveryInstance {
 verification def FlowMayEndAtAnItem {
     subject b : ByItem;
     objective { require constraint { eventually(isStateActive(b.wheel.Mode.Turning)) } }
+}
+
+// failed in 2
+verification def NothingPassesThrough {
+    subject d : Ducted;
+    objective { require constraint { isStateActive(d.wheel.Mode.Still) } }
 }
 
 // not_supported

@@ -37,6 +37,7 @@ impl Lowering<'_> {
     fn offer(&mut self, port: PortIndex, reentrant: &[bool]) -> Block {
         let (mode, head) = (self.system.options.mode, self.head(port));
         let is_queue = self.system.options.ports == Ports::Fifo;
+        let matters_unaccepted = self.matters_unaccepted(self.actual(port), 0);
         let wanted = (mode == Mode::Scripted && !is_queue).then(|| self.scratch());
         let asked = |code: i64| wanted.map_or(Term::FALSE, |wanted| Term::equal(wanted, code + 1));
         let is_free = wanted.map_or(Term::TRUE, |wanted| Term::equal(wanted, 0));
@@ -51,11 +52,10 @@ impl Lowering<'_> {
             let is_useful = match mode {
                 _ if !is_allowed => Term::FALSE,
                 Mode::Full => Term::TRUE,
+                _ if matters_unaccepted => Term::TRUE,
                 // One item that nothing accepts stands for all: it blocks the queue.
                 Mode::Reduced if is_queue => (!sources.is_empty() || !std::mem::replace(&mut has_useless, true)).into(),
                 Mode::Scripted if is_queue => Term::TRUE,
-                // An item that is not accepted still displaces one that the model has delivered.
-                _ if self.displaces(self.actual(port), 0) => Term::TRUE,
                 Mode::Reduced | Mode::Scripted => Term::any(sources.iter().map(is_heard)),
             };
             // An item that nothing takes is as good as none, so a script may name it wherever it likes.
@@ -83,13 +83,16 @@ impl Lowering<'_> {
         transfers.filter_map(|each| if let CellAt::In(to, _) = each.to { Some((each, to)) } else { None })
     }
 
-    fn displaces(&self, port: PortIndex, depth: usize) -> bool {
+    /// Whether an item that nothing accepts here still has an effect: it displaces one that the model has delivered, or
+    /// is passed on out of its part.
+    fn matters_unaccepted(&self, port: PortIndex, depth: usize) -> bool {
         let is_delivered_to =
             |port| self.transfers.iter().any(|each| each.to == CellAt::In(port, 0) && each.when != When::Inwards);
         let passes_out =
             self.transfers.iter().any(|each| each.from == CellAt::In(port, 0) && matches!(each.to, CellAt::Out(_)));
-        (if depth == 0 { self.is_written_from_within(port) } else { is_delivered_to(port) || passes_out })
-            || self.inward(port, depth).any(|(_, to)| self.displaces(to, depth + 1))
+        (if depth == 0 { self.is_written_from_within(port) } else { is_delivered_to(port) })
+            || passes_out
+            || self.inward(port, depth).any(|(_, to)| self.matters_unaccepted(to, depth + 1))
     }
 
     /// The source of each transition that an item of `class` at this port can fire.
