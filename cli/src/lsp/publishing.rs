@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, Severity, TextRange, codes};
-use pipeline_model::{Db, File, in_dependency_order, in_parallel};
+use pipeline_model::{Db, File, Model, in_dependency_order, in_parallel};
 use rayon::ThreadPool;
 use serde_json::{Value, json};
 
@@ -101,6 +101,8 @@ impl Publisher {
 
 fn check_all(view: &View) -> Vec<(File, String, Vec<Value>)> {
     let files = in_dependency_order(&view.db, &Vec::from_iter(view.listing.reported.iter().copied()));
+    // The first fix or completion would otherwise wait while the whole library is decoded.
+    files.iter().take(1).for_each(|file| Model::new(&view.db).exports(file.id(&view.db)).for_each(drop));
     let (listing, scratch, encoding) = (&view.listing, &view.scratch, view.encoding);
     in_parallel(&view.db, &files, |db, &file| {
         checked(&View { db: db.clone(), listing: listing.clone(), scratch: scratch.clone(), encoding }, file)

@@ -70,7 +70,7 @@ impl Place {
             "]" | "of" if kind.is(Kind::Connector) && !kind.is(Kind::Flow) => place(scope, Kind::Feature),
             "of" | "~" if kind == Kind::Feature => place(scope, Kind::Feature),
             "#" => place(scope, Kind::Metaclass),
-            "@" if kind.is(Kind::MetadataFeature) => place(scope, Kind::Metaclass),
+            "@" | "metadata" if kind.is(Kind::MetadataFeature) => place(scope, Kind::Metaclass),
             "by" if matches!(previous, "defined" | "typed") => place(scope, Kind::Classifier),
             _ if is_in(BEFORE_TYPES) => place(scope, Kind::Classifier),
             _ if is_in(BEFORE_FEATURES) => place(scope, Kind::Feature),
