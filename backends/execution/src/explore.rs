@@ -74,7 +74,7 @@ pub fn explore(
     let observed = observe(&mut plan, setup);
     let mut first = Stepper::new(&plan, setup, Chooser::First);
     if let Err(fault) = first.start() {
-        let schedule = Schedule::Choices(Vec::new());
+        let schedule = Schedule::of(&[]);
         if fault.is_limit() {
             return Exploration { stops: vec![(Stop::Limit(*fault), Some(schedule))], ..Exploration::default() };
         }

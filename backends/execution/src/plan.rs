@@ -54,11 +54,11 @@ pub(crate) enum Op<'a> {
         many: bool,
         value: Routine,
     },
-    /// `slot := (slot, more)`, or `slot + more` of a string, without copying what is there.
+    /// Adds to what a slot holds, without copying that.
     Extend {
         slot: SlotId,
         more: Routine,
-        text: bool,
+        growth: Growth,
     },
     /// Assigns through the features that follow `root`.
     AssignPath {
@@ -110,6 +110,13 @@ pub(crate) enum Op<'a> {
     Completed(StateId),
     /// Ends a behaviour, or a state's initial values.
     Halt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Growth {
+    Items,
+    Text,
+    Deliveries,
 }
 
 #[derive(Clone, Copy, Debug)]

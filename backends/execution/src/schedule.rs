@@ -17,7 +17,11 @@ pub enum Schedule {
 const MOST_CHOICES: usize = 100_000_000;
 
 impl Schedule {
+    /// Where nothing is chosen, every schedule gives the same run.
     pub(crate) fn of(picks: &[Pick]) -> Self {
+        if picks.is_empty() {
+            return Self::Declared;
+        }
         Self::Choices(picks.iter().map(|pick| (pick.taken, pick.of)).collect())
     }
 }

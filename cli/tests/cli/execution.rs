@@ -123,6 +123,7 @@ fn growth_without_end_is_undecided() {
         "calc def F { in n; F(n + 1) } action def A { out x = F(0); }",
         "action def A { attribute s = \"ab\"; while true { assign s := s + s; } }",
         "action def A { action again : A; }",
+        "action def A { first start; then merge m; then action p { out y = 1; } then decide; if false then c; else m; action c { in x; } flow p.y to c.x; }",
     ];
     for text in texts {
         let (status, report) = model(text).json(&["run", "--entry", "A"]);

@@ -116,7 +116,7 @@ impl Lowering<'_, '_> {
         self.constant_value(self.member_with_content(element, name)?, 0)
     }
 
-    fn named_by(&self, feature: ElementId) -> Option<ElementId> {
+    pub(crate) fn named_by(&self, feature: ElementId) -> Option<ElementId> {
         let valuation = self.valuation(feature)?;
         if let ExprKind::Reference(path) = &valuation.expr.kind {
             self.model.target(valuation.written.file, path)

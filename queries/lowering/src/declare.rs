@@ -238,7 +238,7 @@ impl Lowering<'_, '_> {
         if kind.is(Kind::Flow) && !self.flags(feature).contains(Flags::MESSAGE) && self.may_join_pins(instance) {
             self.add_hidden_slot(feature, Some(instance));
         }
-        if !self.holds_value(feature) {
+        if !self.holds_value(feature) || self.restates_order(feature) {
             return Ok(());
         }
         let slot = self.add_slot(feature, Some(instance));

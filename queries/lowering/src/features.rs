@@ -90,6 +90,12 @@ impl<'db> Lowering<'_, 'db> {
         Some(Valuation { written, expr: self.operand(written, Slot::Value)?, flags: self.flags(written) })
     }
 
+    /// Whether it only says that messages are taken in the order of their arrival, as they always are.
+    pub(crate) fn restates_order(&self, feature: ElementId) -> bool {
+        self.is_standard(feature, "incomingTransferSort")
+            && self.named_by(feature).is_some_and(|it| self.is_standard(it, "earlierFirstIncomingTransferSort"))
+    }
+
     /// The multiplicity written on this very element.
     pub(crate) fn own_multiplicity(&mut self, element: ElementId) -> Lowerable<Option<Multiplicity>> {
         let Some(upper) = self.operand(element, Slot::Upper) else { return Ok(None) };

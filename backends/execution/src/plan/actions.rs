@@ -4,7 +4,7 @@ use pipeline_ir::code::Routine;
 use pipeline_ir::*;
 
 use super::gates::{self, Gate};
-use super::{Accept, Branch, Op, Origin, Pc, Plan, Realm, Receiver, Role, Scope};
+use super::{Accept, Branch, Growth, Op, Origin, Pc, Plan, Realm, Receiver, Role, Scope};
 
 pub(super) fn compile(plan: &mut Plan) {
     let program = plan.program;
@@ -370,16 +370,19 @@ impl<'a> Emitter<'_, 'a> {
         let is_own = |operand: &Expression| operand.kind == ExpressionKind::Slot(slot);
         let extension = match &value.kind {
             ExpressionKind::Builtin(Builtin::Concatenate, parts) if many && parts.len() == 2 && is_own(&parts[0]) => {
-                Some((&parts[1], false))
+                Some((&parts[1], Growth::Items))
+            }
+            ExpressionKind::Builtin(Builtin::Enqueue, parts) if is_own(&parts[0]) => {
+                Some((&parts[1], Growth::Deliveries))
             }
             ExpressionKind::Binary(BinaryOp::Add, left, right) if ty == Type::String && is_own(left) => {
-                Some((&**right, true))
+                Some((&**right, Growth::Text))
             }
             _ => None,
         };
         self.reads.push(value);
         match extension {
-            Some((more, text)) => Op::Extend { slot, more: self.plan.code.compile(more), text },
+            Some((more, growth)) => Op::Extend { slot, more: self.plan.code.compile(more), growth },
             None => Op::Assign { slot, ty, many, value: self.plan.code.compile(value) },
         }
     }

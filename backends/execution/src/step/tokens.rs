@@ -6,11 +6,12 @@ use pipeline_ir::code::{FaultKind, MOST_ITEMS, append, binary, conform};
 use pipeline_ir::*;
 
 use super::{Fallible, Stepper};
-use crate::plan::{Branch, Gate, Op, Pc};
+use crate::plan::{Branch, Gate, Growth, Op, Pc};
 use crate::trace::EventKind;
 use crate::world::{DOING, FrameId, NO_FRAME, Time, Token, nanoseconds};
 
 const MOST_TOKENS: usize = 20_000;
+const MOST_DELIVERIES: usize = 250_000;
 const MOST_PASSES: u64 = 100_000_000;
 
 /// The token that is moving. It is out of the world's list meanwhile.
@@ -213,9 +214,9 @@ impl Stepper<'_> {
     fn execute_rare(&mut self, pc: Pc, moving: &mut Moving) -> Fallible<Option<Ending>> {
         let (plan, site) = (self.plan, self.plan.site(pc));
         match plan.ops[pc as usize] {
-            Op::Extend { slot, more, text } => {
+            Op::Extend { slot, more, growth } => {
                 let more = self.evaluate(more)?;
-                self.extend(slot, more, text).map_err(|kind| kind.at(site))?;
+                self.extend(slot, more, growth).map_err(|kind| kind.at(site))?;
                 self.note_assignment(pc, slot);
             }
             Op::AssignPath { place, value } => {
@@ -332,10 +333,17 @@ impl Stepper<'_> {
         Ok(open[self.choose_branch(site, open.len(), |index| (open[index].site, open[index].weight))?].target)
     }
 
-    fn extend(&mut self, slot: SlotId, more: Value, text: bool) -> Result<(), FaultKind> {
+    fn extend(&mut self, slot: SlotId, more: Value, growth: Growth) -> Result<(), FaultKind> {
         let (program, value) = (self.plan.program, &mut self.world.values[slot.index()]);
         match (&mut *value, &more) {
-            _ if !text => append(value, &conform(more, program.slots[slot].ty, true)?)?,
+            (Value::Sequence(queue), _) if growth == Growth::Deliveries && queue.len() >= MOST_DELIVERIES => {
+                return Err(FaultKind::Limit(format!(
+                    "more than {MOST_DELIVERIES} deliveries of a flow wait to be taken"
+                )));
+            }
+            (Value::Sequence(queue), _) if growth == Growth::Deliveries => Arc::make_mut(queue).push(more),
+            _ if growth == Growth::Deliveries => *value = Value::Sequence(Arc::new(vec![more])),
+            _ if growth == Growth::Items => append(value, &conform(more, program.slots[slot].ty, true)?)?,
             (Value::String(start), Value::String(more)) if start.len() + more.len() <= MOST_ITEMS => {
                 Arc::make_mut(start).push_str(more)
             }
