@@ -135,6 +135,9 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
         let parameters = unit.elements.operations.get(id).into_iter().flat_map(|operation| &operation.parameters);
         parameters.filter(|each| if inputs { each.is_input() } else { each.is_output() }).count()
     };
+    if count(Role::Variable) + count(Role::LoopInput) > 0 && !matches!(node.kind, Kind::Loop(_) | Kind::Unsupported) {
+        return Some("it has loop variables, and is no loop".into());
+    }
     match &node.kind {
         Kind::Call(id) | Kind::Decision { behavior: Some(id) } => match unit.elements.behaviors.get(id) {
             Some(Behavior::Other(what)) => Some(format!("it calls {what}, which is not an activity")),

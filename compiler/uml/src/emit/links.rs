@@ -4,7 +4,7 @@
 use super::actions::Body;
 use super::activity::Writer;
 use super::names::spelled;
-use super::text::{Item, append, assign, block, declaration, line};
+use super::text::{Item, append, assign, block, chain, declaration, line};
 use crate::model::{Access, Bounds, ClassifierKind, Id, LinkAccess, LinkEnd, Property, Role};
 
 /// One end of a link that is being made.
@@ -66,7 +66,11 @@ impl<'a> Writer<'a> {
             statements.push(assign(&list, file.apply("excluding", &[&list, &link])));
         }
         statements.push(self.end_life(node, &link));
-        block(format!("for {declared} in {links}"), statements)
+        let each = self.local(node, "found");
+        declaration(
+            format!("for {each} in {links}"),
+            [vec![line(format!("ref item {declared} = {each};"))], chain(statements)].concat(),
+        )
     }
 
     fn create_link(&mut self, node: usize, ends: [NewEnd<'a>; 2]) -> Body {
@@ -158,7 +162,8 @@ impl<'a> Writer<'a> {
     ) -> Item {
         let name = self.file.name(class);
         let typed = self.local(node, "owner");
-        block(format!("for {typed} : {name} in ({object} as {name})"), statements(self, &typed))
+        let seen = line(format!("ref part {typed} : {name} = {object} as {name};"));
+        declaration(format!("if {object} istype {name}"), [vec![seen], chain(statements(self, &typed))].concat())
     }
 
     pub(super) fn clear_association(&mut self, node: usize, association: &Id) -> Body {

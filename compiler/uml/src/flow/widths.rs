@@ -43,6 +43,7 @@ impl Widths {
                 let declared = unit.elements.properties[id].slot.bounds;
                 let needed = match access {
                     _ if rules < Rules::All => continue,
+                    Access::Read if may_be_unwritten(activity, index, id) => Bounds::NONE,
                     Access::Read => continue,
                     Access::Remove { .. } | Access::Clear => Bounds::NONE,
                     Access::Add { replace: true } => {
@@ -79,6 +80,15 @@ impl Widths {
     }
 }
 
+/// Whether the object of a read is new or the activity's own, and has not come through an add to the feature.
+fn may_be_unwritten(activity: &Activity, node: usize, feature: &Id) -> bool {
+    let way = activity.way_of_object(node);
+    let writes =
+        |&each: &usize| matches!(&activity.nodes[each].kind, Kind::Feature(id, Access::Add { .. }) if id == feature);
+    let starts_empty = |&origin: &usize| matches!(activity.nodes[origin].kind, Kind::Create(_) | Kind::ReadSelf);
+    way.is_some_and(|way| way.last().is_some_and(starts_empty) && !way.iter().any(writes))
+}
+
 /// Whether the object that a feature action gets is one that it has never had before, and that began empty.
 fn is_fresh(unit: &Unit, activity: &Activity, node: usize) -> bool {
     let Some(origin) = activity.origin_of_object(node) else { return false };
@@ -104,16 +114,23 @@ fn is_fresh(unit: &Unit, activity: &Activity, node: usize) -> bool {
 impl Activity {
     /// The node that produces the object of a feature action, if only forks and feature actions lie between.
     pub(crate) fn origin_of_object(&self, node: usize) -> Option<usize> {
+        self.way_of_object(node)?.pop()
+    }
+
+    /// The nodes from a feature action back to that producer.
+    fn way_of_object(&self, node: usize) -> Option<Vec<usize>> {
+        let mut way = Vec::new();
         let mut end = End::pin(node, self.nodes[node].pin(Role::Object)?);
         for _ in 0..self.nodes.len() {
             let mut entering = self.edges.iter().filter(|edge| edge.target == end);
             let source = entering.next().filter(|_| entering.next().is_none())?.source.node;
+            way.push(source);
             end = match self.nodes[source].kind {
                 Kind::Fork => End::node(source),
                 Kind::Feature(_, access) if access != Access::Read => {
                     End::pin(source, self.nodes[source].pin(Role::Object)?)
                 }
-                _ => return Some(source),
+                _ => return Some(way),
             };
         }
         None
