@@ -335,15 +335,15 @@ impl Net {
     }
 }
 
-/// Two tokens merge, and are forked to both inputs of a decision.
-const MERGED_THEN_FORKED: u64 = 947;
+/// Two tokens that merge and are forked to both inputs of a decision; and a join with an edge out of a structured node.
+const RARE_SHAPES: [u64; 2] = [947, 2676];
 
 #[test]
 fn translations_of_random_activities_compute_what_their_tokens_do() {
     let count = std::env::var("PIPELINE_SEEDS").ok().and_then(|count| count.parse().ok()).unwrap_or(250);
     let (mut activities, mut entries) = (HashMap::new(), Vec::new());
     for (seed, net) in
-        (0..count).chain((count <= MERGED_THEN_FORKED).then_some(MERGED_THEN_FORKED)).map(|seed| (seed, Net::new(seed)))
+        (0..count).chain(RARE_SHAPES.into_iter().filter(|&seed| seed >= count)).map(|seed| (seed, Net::new(seed)))
     {
         let Some(result) = net.result().filter(|result| !result.is_empty()) else { continue };
         let name = format!("A{seed}");

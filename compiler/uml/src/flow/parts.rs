@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::Graph;
 use crate::Rules;
 use crate::finding::Gravity;
-use crate::model::{Bounds, Clause, End, Guard, Kind, Loop, Role};
+use crate::model::{Bounds, Clause, Edge, End, Guard, Kind, Loop, Role};
 
 impl Graph {
     /// The scope in which an edge that starts or ends here lies: some pins face the inside of their node.
@@ -126,7 +126,7 @@ impl Graph {
             // It runs before the loop, so it is no member of a pass.
             let setup = self.part(node, "setup", &parts.setup)?;
             self.nodes[setup].parent = self.nodes[node].parent;
-            let control = |edge: &&mut crate::model::Edge| edge.target == End::node(node);
+            let control = |edge: &&mut Edge| edge.target == End::node(node);
             self.edges.iter_mut().filter(control).for_each(|edge| edge.target = End::node(setup));
             self.connect(End::node(setup), End::node(node));
         }
@@ -228,8 +228,10 @@ impl Graph {
             let mut stops: Vec<End> =
                 left.iter().map(|&node| self.add_pin(node, Role::Leaving, &name, Bounds::ANY)).collect();
             stops.extend(entered.iter().rev().map(|&node| self.add_pin(node, Role::Entering, &name, Bounds::ANY)));
-            stops.push(target);
-            self.edges[edge].target = stops[0];
+            // The last stretch keeps the edge's place, since a join takes its edges in that order.
+            let first = Edge { target: stops[0], ..self.edges[edge].clone() };
+            self.edges.push(first);
+            (self.edges[edge].source, self.edges[edge].guard) = (stops[stops.len() - 1], Guard::None);
             stops.windows(2).for_each(|pair| self.connect(pair[0], pair[1]));
         }
         dropped.into_iter().rev().for_each(|edge| _ = self.edges.remove(edge));
