@@ -12,6 +12,7 @@ use pipeline_migration::{Subject, diagnostics, read_xmi, subjects};
 use pipeline_model::{Database, File, Format, in_parallel};
 use pipeline_uml::Rules;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::exit::Exit;
 use crate::options::Common;
@@ -21,8 +22,8 @@ use crate::render::{counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 
-/// The first line of each file, by which one that is no longer emitted is known.
-const HEADER: &str = "// Translated from UML by pipeline.\n";
+/// How the first line of each file starts. It goes on with a digest of the rest, by which an edit is noticed.
+const HEADER: &str = "// Translated from UML by pipeline";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -37,6 +38,9 @@ pub(crate) struct Arguments {
     /// Write nothing, and fail with a diff if the files in --out are not what would be emitted
     #[arg(long, requires = "out")]
     check: bool,
+    /// Also replace files in --out that were edited, or that pipeline did not write
+    #[arg(long, requires = "out", conflicts_with = "check")]
+    force: bool,
     #[command(flatten)]
     rules: RulesOption,
     #[command(flatten)]
@@ -107,7 +111,20 @@ pub(crate) fn activities<'db>(db: &'db Database, files: &[File], rules: Rules) -
 /// The text of an activity's file, if it is translated and the front end accepts it.
 pub(crate) fn contents(db: &Database, subject: &Subject) -> Option<String> {
     let translation = subject.translation(db).filter(|translation| translation.errors.is_empty())?;
-    Some(format!("{HEADER}{}", translation.file.text(db)))
+    Some(with_header(translation.file.text(db)))
+}
+
+fn with_header(text: &str) -> String {
+    let digest: String = Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{HEADER} ({digest}).\n{text}")
+}
+
+/// Fails if writing `path` would lose anything that a person wrote.
+pub(crate) fn ensure_unedited(path: &Path, advice: &str) -> Result<()> {
+    let is_ours = |text: String| text.split_once('\n').is_some_and(|(_, rest)| with_header(rest) == text);
+    let is_unedited = !path.exists() || read_text(path).is_ok_and(|text| is_ours(text.replace("\r\n", "\n")));
+    ensure!(is_unedited, "{} is not as pipeline wrote it, so it is not replaced: {advice}", path.display());
+    Ok(())
 }
 
 /// A unified diff, or `None` if the two differ in nothing but line ends.
@@ -147,6 +164,11 @@ fn emit(round: &Round<'_>, arguments: &Arguments) -> Result<Report> {
     );
     let mut report = Report { diagnostics: round.project.config.apply_levels(found), ..Report::default() };
 
+    if let Some(out) = arguments.out.as_ref().filter(|_| !arguments.check && !arguments.force) {
+        for (each, _) in selected.iter().zip(&texts).filter(|(_, text)| text.is_some()) {
+            ensure_unedited(&out.join(&each.file_name), "move it away, or give --force")?;
+        }
+    }
     let (mut rows, mut changed) = (Vec::new(), 0);
     for (each, text) in selected.iter().zip(&texts) {
         let emission = each.subject.emission(db);
@@ -221,7 +243,7 @@ fn stale_files(out: &Path, emitted: &BTreeSet<&str>) -> Vec<String> {
         .filter(|entry| !emitted.contains(entry.file_name().to_string_lossy().as_ref()));
     let is_ours = |path: &PathBuf| {
         path.extension().is_some_and(|extension| extension == "sysml")
-            && read_text(path).is_ok_and(|text| text.starts_with(HEADER.trim_end()))
+            && read_text(path).is_ok_and(|text| text.starts_with(HEADER))
     };
     let mut stale: Vec<String> =
         paths.map(|entry| entry.path()).filter(is_ours).map(|path| path.display().to_string()).collect();

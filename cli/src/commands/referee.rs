@@ -14,7 +14,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::emit::{Named, RulesOption, activities, contents, uml_files};
+use super::emit::{Named, RulesOption, activities, contents, ensure_unedited, uml_files};
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::migration::Observer;
@@ -151,6 +151,7 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
                 if let Some((folder, text)) =
                     arguments.keep.as_ref().and_then(|folder| Some((folder, contents(db, subject)?)))
                 {
+                    ensure_unedited(&folder.join(file_name), "move it away")?;
                     write_file(&folder.join(file_name), &text)?;
                 }
                 (

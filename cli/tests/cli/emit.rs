@@ -157,6 +157,17 @@ fn check_shows_what_changed_and_writes_nothing() {
 }
 
 #[test]
+fn an_edited_file_is_replaced_only_by_force() {
+    let folder = Folder::with(&[("a.uml", &wrapped(&activity("A", "")))]);
+    let emit = |options: &[&str]| folder.run(&[&["emit", "a.uml", "--out", "out"], options].concat()).status;
+    assert_eq!([emit(&[]), emit(&[])], [0, 0]);
+    let stored = || fs::read_to_string(folder.path("out/A.sysml")).unwrap();
+    folder.write("out/A.sysml", stored() + "// mine");
+    assert!(emit(&[]) == 2 && stored().ends_with("// mine"));
+    assert!(emit(&["--force"]) == 0 && !stored().ends_with("// mine"));
+}
+
+#[test]
 fn lesser_rules_warn_of_a_node_that_needs_a_queue() {
     let folder = Folder::with(&[("flows.uml", &model("flows.uml"))]);
     let codes = |rules| findings(&folder.json(&["emit", "flows.uml", "--activity", "DoubleEach", "--rules", rules]).1);
