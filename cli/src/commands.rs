@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod draw;
 pub(crate) mod emit;
 pub(crate) mod explain;
 pub(crate) mod explore;
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Replay(replay::Arguments),
     /// Serve an editor, by the Language Server Protocol on standard input and output
     Lsp(crate::lsp::Arguments),
+    /// Draw an action, a state machine, a part or a witness
+    Draw(draw::Arguments),
     /// Print the page of a diagnostic code, or list the codes
     Explain(explain::Arguments),
     /// Print the script that completes commands and options in a shell
@@ -54,6 +57,7 @@ impl Command {
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Lsp(arguments) => crate::lsp::run(&arguments),
+            Self::Draw(arguments) => draw::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
         }

@@ -146,7 +146,7 @@ pub(crate) fn find_entry(db: &Database, files: &[File], name: Option<&str>) -> R
     };
     match (&found[..], name) {
         (&[only], _) => Ok(only),
-        ([], None) => bail!("there is no action, state machine or part with behaviour to run"),
+        ([], None) => bail!("there is no action, state machine or part with behaviour"),
         ([], Some(name)) => {
             let (listed, last) = (listed(), name.rsplit([':', '.']).next().unwrap_or(name));
             let near = nearest_spelling(last, listed.iter().filter_map(|&it| model.name(it)).map(|it| it.as_str()));
@@ -157,6 +157,6 @@ pub(crate) fn find_entry(db: &Database, files: &[File], name: Option<&str>) -> R
             };
             bail!("no action, state machine or part is named `{}`{hint}", printable(name))
         }
-        (several, _) => bail!("say which to run with --entry:{}", names(several)),
+        (several, _) => bail!("say which is meant with --entry:{}", names(several)),
     }
 }

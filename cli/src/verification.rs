@@ -3,20 +3,23 @@
 mod artifacts;
 mod deciding;
 mod display;
+mod page;
 mod replaying;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{CaseHeading, Language};
-use pipeline_steps::{Mode, Options, Ports, Priority, Time, ratio, segment};
+use pipeline_steps::{Mode, Options, Ports, Priority, System, Time, ratio, segment};
 use pipeline_verification::Verdict;
 use pipeline_witness::Row;
 
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
 pub(crate) use self::deciding::{Memory, Run, decide_cases};
 pub(crate) use self::display::{case_json, case_junit, case_text};
+pub(crate) use self::page::page;
 pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
 use crate::exit::Exit;
 
@@ -94,6 +97,8 @@ pub(crate) struct CaseResult {
     pub(crate) findings: Vec<Diagnostic>,
     /// A counterexample, or the run up to an error.
     table: Vec<Row>,
+    /// The choices of that run, or of a witness, and the system in which they are made.
+    choices: Option<(Arc<System>, Vec<u32>)>,
     artifacts: Option<std::path::PathBuf>,
     pub(crate) duration: Duration,
 }

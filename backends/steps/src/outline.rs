@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use pipeline_diagnostics::Span;
+use pipeline_ir::{StateId, TransitionId};
 
 use crate::program::{Slot, ids};
 use crate::system::Format;
@@ -20,6 +21,7 @@ pub struct Outline {
     pub states: Vec<State>,
     pub transitions: Vec<Transition>,
     pub ports: Vec<Port>,
+    pub links: Vec<Link>,
     pub items: Vec<Item>,
     pub enumerations: Vec<Enumeration>,
     /// The strings that a slot of format `Text` indexes. The first is empty.
@@ -38,6 +40,7 @@ pub struct Part {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
+    pub id: StateId,
     /// Empty if it has none.
     pub name: String,
     pub path: String,
@@ -51,6 +54,7 @@ pub struct State {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transition {
+    pub id: TransitionId,
     pub name: Option<String>,
     pub path: String,
     pub owner: StateIndex,
@@ -80,6 +84,21 @@ pub enum PortKind {
     Inbox,
     /// Where items wait that the part sends to one receiver.
     Outbox,
+}
+
+/// Items are copied along it, from one side of a port to one of another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub from: Side,
+    pub to: Side,
+    /// The items that it does not carry.
+    pub barred: Vec<ItemIndex>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    In(PortIndex),
+    Out(PortIndex),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use pipeline_cases::Cases;
 use pipeline_diagnostics::{Diagnostic, TextRange};
 use pipeline_ir::{CaseHeading, Language};
 use pipeline_model::{Db, Format, Scope};
@@ -51,19 +52,12 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
-    let is_trace = Format::of(&arguments.witness) == Some(Format::Gamma);
-    ensure!(
-        is_trace || Format::of(&arguments.witness).is_none(),
-        "{} is a model, not a witness: replay the witness.oxsts beside a trace.sysml",
-        arguments.witness.display()
-    );
-    let mut paths = if arguments.paths.is_empty() { vec![PathBuf::from(".")] } else { arguments.paths.clone() };
-    // A trace is a model file too. It comes last, so that the named models are searched before its neighbours.
-    paths.extend(is_trace.then(|| arguments.witness.clone()));
+    let stored = Stored { witness: &arguments.witness, case: arguments.case.as_ref() };
+    let paths = stored.with_models(&arguments.paths)?;
     let also_reads = &|path: &Path| path.file_name() == arguments.witness.file_name();
     let job = Job { out: arguments.out.as_deref(), also_reads, ..Job::new(&arguments.common, &paths) };
     job.run(|round| {
-        let (text, started) = (read_text(&arguments.witness)?, (SystemTime::now(), Instant::now()));
+        let started = (SystemTime::now(), Instant::now());
         let errors: Vec<_> = round.phase("check", || check(round)).into_iter().filter(Diagnostic::is_error).collect();
         let (files, cases) = cases_of(round);
         let folders = Folders::new(round.db, arguments.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)), &files);
@@ -74,14 +68,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             must_reach_goal: true,
             folders: arguments.out.is_some().then_some(&folders),
         };
-        let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
-        let outcome = round.phase("replay", || {
-            if is_trace {
-                of_traces(round, &replay, arguments)
-            } else {
-                of_listing(&replay, arguments, &text, &headings)
-            }
-        })?;
+        let outcome = stored.replay(round, &replay, &cases)?;
         let language = outcome.case.as_ref().map(|heading| language_of(&replay, heading));
         if let Some((heading, language)) = outcome.case.as_ref().zip(language).filter(|_| arguments.out.is_none()) {
             let report = outcome.report(&replay, &qualified_case(language, &heading.name), started);
@@ -90,6 +77,39 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let name = outcome.case.as_ref().zip(language).map(|(heading, language)| case_name(language, heading));
         Ok(report(outcome, name, errors))
     })
+}
+
+/// The file of a witness, and the case that the user says it is of.
+pub(super) struct Stored<'a> {
+    pub(super) witness: &'a Path,
+    pub(super) case: Option<&'a String>,
+}
+
+impl Stored<'_> {
+    fn is_trace(&self) -> bool {
+        Format::of(self.witness) == Some(Format::Gamma)
+    }
+
+    /// The paths to load.
+    pub(super) fn with_models(&self, models: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        ensure!(
+            self.is_trace() || Format::of(self.witness).is_none(),
+            "{} is a model, not a witness: replay the witness.oxsts beside a trace.sysml",
+            self.witness.display()
+        );
+        let mut paths = if models.is_empty() { vec![PathBuf::from(".")] } else { models.to_vec() };
+        // A trace is a model file too. It comes last, so that the named models are searched before its neighbours.
+        paths.extend(self.is_trace().then(|| self.witness.to_owned()));
+        Ok(paths)
+    }
+
+    pub(super) fn replay(&self, round: &Round<'_>, replay: &Replay<'_>, cases: &[&Cases]) -> Result<Outcome> {
+        let text = read_text(self.witness)?;
+        let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
+        round.phase("replay", || {
+            if self.is_trace() { of_traces(round, replay, self) } else { of_listing(replay, self, &text, &headings) }
+        })
+    }
 }
 
 fn language_of(replay: &Replay<'_>, heading: &CaseHeading) -> Language {
@@ -101,35 +121,35 @@ fn is_named(heading: &CaseHeading, name: &String) -> bool {
 }
 
 /// Of several traces in the file, the worst counts.
-fn of_traces(round: &Round<'_>, replay: &Replay<'_>, arguments: &Arguments) -> Result<Outcome> {
-    let canonical = arguments.witness.canonicalize().ok();
+fn of_traces(round: &Round<'_>, replay: &Replay<'_>, stored: &Stored<'_>) -> Result<Outcome> {
+    let canonical = stored.witness.canonicalize().ok();
     let file = round.files().find(|file| file.path(round.db).canonicalize().ok() == canonical);
     let traces = file.into_iter().flat_map(|file| pipeline_cases::traces(round.db, file));
     let is_wanted = |run: &Option<(CaseHeading, _)>| {
-        run.as_ref().zip(arguments.case.as_ref()).is_none_or(|((heading, _), name)| is_named(heading, name))
+        run.as_ref().zip(stored.case).is_none_or(|((heading, _), name)| is_named(heading, name))
     };
     let outcomes = traces
         .filter(|trace| is_wanted(&trace.run))
         .map(|trace| replay_trace(replay, trace))
         .collect::<Result<Vec<_>>>()?;
-    let of_case = arguments.case.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
+    let of_case = stored.case.map(|name| format!(" of `{name}`")).unwrap_or_default();
     let worst = outcomes.into_iter().rev().max_by_key(|outcome| outcome.status);
     Ok(worst.unwrap_or_else(|| Outcome::errored(format!("the file holds no trace{of_case} that can be read"))))
 }
 
-fn of_listing(replay: &Replay<'_>, arguments: &Arguments, text: &str, headings: &[&CaseHeading]) -> Result<Outcome> {
-    let is_json = text.trim_start().starts_with('{')
-        || arguments.witness.extension().is_some_and(|extension| extension == "json");
-    ensure!(!is_json || arguments.case.is_some(), "a witness.json does not name its case: add --case NAME");
+fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[&CaseHeading]) -> Result<Outcome> {
+    let is_json =
+        text.trim_start().starts_with('{') || stored.witness.extension().is_some_and(|extension| extension == "json");
+    ensure!(!is_json || stored.case.is_some(), "a witness.json does not name its case: add --case NAME");
     let listing = match if is_json { read_witness_json(text) } else { read_oxsts(text) } {
         Ok(listing) => listing,
         Err(Unreadable(message)) => return Ok(Outcome::errored(message)),
     };
-    let is_meant = |heading: &&&CaseHeading| match &arguments.case {
+    let is_meant = |heading: &&&CaseHeading| match stored.case {
         Some(name) => is_named(heading, name),
         None => listing.names_case(&qualified_case(language_of(replay, heading), &heading.name)),
     };
-    let name = arguments.case.as_ref().or(listing.case.as_ref()).map_or("", String::as_str);
+    let name = stored.case.or(listing.case.as_ref()).map_or("", String::as_str);
     let heading = match headings.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
         [] => return Ok(Outcome::errored(format!("the models have no case `{name}`"))),
         [heading] => **heading,
@@ -146,7 +166,7 @@ fn of_listing(replay: &Replay<'_>, arguments: &Arguments, text: &str, headings: 
             )
         }
     };
-    let file = replay.db.scratch_file(&arguments.witness, text, Scope::Isolated);
+    let file = replay.db.scratch_file(stored.witness, text, Scope::Isolated);
     replay_listing(replay, heading, &listing, TextRange::default().in_file(file.id(replay.db)))
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -16,6 +17,7 @@ use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
 
 use super::check::check;
+use super::draw::write_picture;
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::options::{Common, OutputFormat};
@@ -24,7 +26,7 @@ use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
     CaseResult, DEFAULT_OUT, Folders, Memory, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct,
-    selecting_names,
+    page, selecting_names,
 };
 
 #[derive(Args)]
@@ -42,6 +44,9 @@ pub(crate) struct Arguments {
     /// Where each case's folder goes
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
+    /// Also write one page with the verdicts, on which a reader can step through each witness
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Decide again even if nothing that a case depends on has changed
     #[arg(long)]
     no_cache: bool,
@@ -90,6 +95,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let of_cases = results.iter().flat_map(|result| result.findings.iter().cloned());
         let diagnostics =
             round.project.config.apply_levels(distinct(findings.into_iter().chain(warnings).chain(of_cases)));
+        if let Some(path) = arguments.html.as_ref().filter(|_| !round.is_cancelled.load(Ordering::Relaxed)) {
+            let html = round.phase("page", || page(round, &cases, &results, &diagnostics, &summary(&results)));
+            write_picture(path, &html)?;
+        }
         Ok(Report { diagnostics, ..report(round, &results, arguments.common.format)? })
     })
 }
@@ -150,14 +159,18 @@ fn report(round: &Round<'_>, results: &[CaseResult], format: OutputFormat) -> Re
         suite.add_test_cases(of_file.iter().map(|result| case_junit(&sources, result)));
         report.junit.push(suite);
     }
+    _ = writeln!(report.text, "{}", summary(results));
+    Ok(report)
+}
+
+fn summary(results: &[CaseResult]) -> String {
     let verdicts = [Verdict::Passed, Verdict::Failed, Verdict::Inconclusive, Verdict::NotSupported, Verdict::Errored];
     let counts =
         verdicts.map(|verdict| (results.iter().filter(|result| result.verdict == verdict).count(), verdict.word()));
     let tally: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
-    _ = match results.len() {
-        0 => writeln!(report.text, "No verification cases."),
-        count => writeln!(report.text, "Verified {}: {}.", counted(count, "case"), tally.join(", ")),
-    };
-    Ok(report)
+    match results.len() {
+        0 => "No verification cases.".to_owned(),
+        count => format!("Verified {}: {}.", counted(count, "case"), tally.join(", ")),
+    }
 }

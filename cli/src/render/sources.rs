@@ -39,6 +39,10 @@ impl<'db> Sources<'db> {
         self.db.file(file).text(self.db)
     }
 
+    pub(crate) fn written(&self, span: Span) -> &'db str {
+        self.text(span.file).get(span.range.bytes()).unwrap_or_default()
+    }
+
     pub(crate) fn location(&self, span: Span) -> Location {
         let (line, column) = self.position(span.file, span.range.start as usize);
         let (end_line, end_column) = self.position(span.file, span.range.end as usize);

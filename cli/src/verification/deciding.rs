@@ -1,7 +1,7 @@
 //! From the chosen cases to their results: one search for each subject, then the files of all cases in parallel.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
@@ -48,7 +48,7 @@ struct Question {
 struct Searched<'a> {
     group: &'a Group,
     cases: Vec<&'a Case>,
-    system: System,
+    system: Arc<System>,
     decisions: Vec<Decision>,
     duration: Duration,
 }
@@ -132,7 +132,7 @@ fn search<'a>(
     {
         memory.0.lock().unwrap_or_else(PoisonError::into_inner).push((question, decisions.clone()));
     }
-    Some(Searched { group, cases, system, decisions, duration: start.elapsed() })
+    Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() })
 }
 
 fn result(
@@ -154,6 +154,7 @@ fn result(
         condition: Some((searched.group.subject.sources.span(case.condition.site), case.seeks)),
         findings: decision.findings.clone(),
         table: Vec::new(),
+        choices: None,
         artifacts: run.folders.map(|folders| folders.of(&case.heading)),
         duration: searched.duration,
     };
@@ -163,6 +164,7 @@ fn result(
         let message = format!("the run has {} steps, which is too many to write out", long.len() - 1);
         result.findings.push(Diagnostic::new(codes::UNWRITTEN_TRACE, case.heading.span, message));
     }
+    result.choices = choices.map(|choices| (Arc::clone(system), choices.clone()));
     let moments = choices
         .map(|choices| {
             replayer.follow(choices).context("a witness is not a run of its model; this is a bug in pipeline")
@@ -200,6 +202,7 @@ fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
         condition: None,
         findings: blocked.reasons.clone(),
         table: Vec::new(),
+        choices: None,
         artifacts: run.folders.map(|folders| folders.of(&blocked.heading)),
         duration: Duration::ZERO,
     }

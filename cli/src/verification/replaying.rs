@@ -8,7 +8,7 @@ use pipeline_cases::{Cases, Group, Trace};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, Db};
-use pipeline_steps::{Mode, Options, System, Unvalued, lower};
+use pipeline_steps::{Mode, Moment, Options, System, Unvalued, lower};
 use pipeline_verification::{Replayed, Replayer, Verdict, explain};
 use pipeline_witness::{Listing, Objection, Reading, Report, Subject, Witness, report_json};
 
@@ -75,11 +75,13 @@ pub(crate) struct Outcome {
     pub(crate) findings: Vec<Diagnostic>,
     pub(crate) case: Option<CaseHeading>,
     pub(crate) artifacts: Option<PathBuf>,
+    /// Of a valid run: its system, what its case calls the subject, and its moments.
+    pub(crate) run: Option<(System, String, Vec<Moment>)>,
 }
 
 impl Outcome {
     pub(crate) fn errored(message: String) -> Self {
-        Self { status: Status::Errored, message, findings: Vec::new(), case: None, artifacts: None }
+        Self { status: Status::Errored, message, findings: Vec::new(), case: None, artifacts: None, run: None }
     }
 
     /// The text of `validation/report.json`.
@@ -145,7 +147,7 @@ impl Replay<'_> {
             .find_map(|group| Some((group, group.subject.cases.iter().find(|case| case.heading == *heading)?)));
         let outcome = |status, findings: Vec<Diagnostic>| {
             let message = findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
-            Outcome { status, message, findings, case: Some(heading.clone()), artifacts: None }
+            Outcome { status, message, findings, case: Some(heading.clone()), artifacts: None, run: None }
         };
         let Some((group, case)) = found else {
             let blocked = cases.blocked.iter().find(|blocked| blocked.heading == *heading);
@@ -183,6 +185,7 @@ impl Replay<'_> {
                 Outcome {
                     message: format!("a run of {}{ending}", counted(last, "step")),
                     artifacts,
+                    run: Some((system, case.subject.clone(), run)),
                     ..outcome(Status::Valid, findings)
                 }
             }

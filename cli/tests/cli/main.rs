@@ -1,6 +1,7 @@
 //! Tests of whole commands, each in a folder of its own.
 
 mod check;
+mod draw;
 mod emit;
 mod execution;
 mod folder;

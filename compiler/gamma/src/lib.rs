@@ -13,7 +13,7 @@ mod scenario;
 use pipeline_diagnostics::FileId;
 use pipeline_ir::CaseHeading;
 
-pub use lower::lower;
+pub use lower::{lower, lower_component};
 pub use parser::parse;
 pub use rules::{check_model, check_trace, find_case};
 pub use scenario::scenario;

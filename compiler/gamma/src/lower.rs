@@ -16,6 +16,20 @@ const DEEPEST_INSTANCE: usize = 200;
 
 /// The subject of `cases`, which are all about one component.
 pub fn lower(id: FileId, file: &File, cases: &[&Case]) -> Result<Subject, Box<Diagnostic>> {
+    lower_subject(id, file, None, cases)
+}
+
+/// A component by itself, with no cases.
+pub fn lower_component(id: FileId, file: &File, component: &Component) -> Result<Subject, Box<Diagnostic>> {
+    lower_subject(id, file, Some(component), &[])
+}
+
+fn lower_subject(
+    id: FileId,
+    file: &File,
+    component: Option<&Component>,
+    cases: &[&Case],
+) -> Result<Subject, Box<Diagnostic>> {
     let names = Names::new(file);
     let mut lowering = Lowering {
         id,
@@ -27,11 +41,12 @@ pub fn lower(id: FileId, file: &File, cases: &[&Case]) -> Result<Subject, Box<Di
         events: HashMap::default(),
         things: HashMap::default(),
     };
-    lowering.subject(file, cases).ok_or_else(|| {
+    lowering.subject(file, component, cases).ok_or_else(|| {
         let message = format!(
             "this component has more than {MOST_ELEMENTS} elements in all, or {DEEPEST_INSTANCE} levels of instances"
         );
-        let range = cases.first().map(|case| case.instance.component.range).unwrap_or_default();
+        let named = cases.first().map(|case| &case.instance.component).or(component.map(|it| &it.name));
+        let range = named.map(|name| name.range).unwrap_or_default();
         Box::new(Diagnostic::new(codes::UNDECIDED, range.in_file(id), message))
     })
 }
@@ -71,8 +86,9 @@ struct Scope<'s, 'a> {
 }
 
 impl<'a> Lowering<'_, 'a> {
-    fn subject(&mut self, file: &'a File, cases: &[&'a Case]) -> Option<Subject> {
-        let (package, component) = (&file.package.as_ref()?.text, self.names.component(&cases.first()?.instance)?);
+    fn subject(&mut self, file: &'a File, component: Option<&'a Component>, cases: &[&'a Case]) -> Option<Subject> {
+        let package = &file.package.as_ref()?.text;
+        let component = component.or_else(|| self.names.component(&cases.first()?.instance))?;
         for interface in &file.interfaces {
             let parent = self.site(&interface.name, None);
             for event in &interface.events {

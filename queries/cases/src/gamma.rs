@@ -15,7 +15,7 @@ pub fn gamma_syntax(db: &dyn Db, file: File) -> (ast::File, Vec<Diagnostic>) {
 
 /// Syntax, names and types, leaving the traces aside.
 #[salsa::tracked]
-fn gamma_model_findings(db: &dyn Db, file: File) -> Vec<Diagnostic> {
+pub(crate) fn gamma_model_findings(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     let (tree, syntax_errors) = gamma_syntax(db, file);
     syntax_errors.iter().cloned().chain(pipeline_gamma::check_model(file.id(db), tree)).collect()
 }

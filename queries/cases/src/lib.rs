@@ -1,5 +1,6 @@
 //! The verification cases of a file in either language, lowered and grouped by subject; and the checks of Gamma.
 
+mod components;
 mod gamma;
 mod sysml;
 
@@ -8,6 +9,7 @@ use pipeline_diagnostics::Diagnostic;
 use pipeline_ir::{CaseHeading, Language, Subject};
 use pipeline_model::{Db, File, Format};
 
+pub use components::{Component, components};
 pub use gamma::{Trace, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
 
 /// The cases of one file. Each is in a group, or else blocked.

@@ -136,6 +136,8 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) value_counts: Vec<(InstanceId, usize)>,
     /// The slots that keep the last payload of a name.
     pub(crate) last_payloads: Vec<(String, SlotId)>,
+    /// Whether the actions of states and transitions stay even if they do nothing.
+    pub(crate) keeps_empty_actions: bool,
     /// The texts of the command line, whose names are sought from the entry.
     pub(crate) request_files: Vec<FileId>,
     /// The feature that the command line is setting.
@@ -186,7 +188,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         }
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
-            value_counts last_payloads request_files expected locals)
+            value_counts last_payloads keeps_empty_actions request_files expected locals)
     }
 
     fn complete(&mut self) {

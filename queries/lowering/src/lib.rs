@@ -63,6 +63,11 @@ pub fn lower(db: &dyn Db, entry: ElementId, request: Request) -> &Lowered {
     lower_entry(db, db.file(entry.file), entry, request)
 }
 
+/// For a picture, in which an action that is only a name still says something.
+pub fn lower_as_written(db: &dyn Db, entry: ElementId) -> Lowered {
+    context::lower_with(&pipeline_model::Model::new(db), entry, |lowering, _| lowering.keeps_empty_actions = true).0
+}
+
 #[salsa::tracked]
 fn lower_entry(db: &dyn Db, _file: pipeline_model::File, entry: ElementId, request: Request) -> Lowered {
     let model = pipeline_model::Model::new(db);

@@ -62,7 +62,10 @@ impl Lowering<'_, '_> {
 
     fn does_nothing(&self, action: ActionId) -> bool {
         let action = &self.program.actions[action];
-        action.begin.is_empty() && action.end.is_empty() && action.body == Body::Sequence(Vec::new())
+        !self.keeps_empty_actions
+            && action.begin.is_empty()
+            && action.end.is_empty()
+            && action.body == Body::Sequence(Vec::new())
     }
 
     /// Transitions are alternatives if they have one source and wait for the same kind of thing.

@@ -35,6 +35,7 @@ impl Lowering<'_> {
             let (target, trigger) =
                 (self.state_of.get(&transition.target).copied(), self.trigger_text(transition.trigger.as_ref()));
             self.system.outline.transitions.push(Transition {
+                id,
                 name,
                 path,
                 owner,

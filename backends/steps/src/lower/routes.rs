@@ -99,6 +99,16 @@ impl Lowering<'_> {
             }
         }
         self.spread_fields();
+        self.system.outline.links = self.transfers.iter().map(|transfer| self.link(transfer)).collect();
+    }
+
+    fn link(&self, transfer: &Transfer) -> Link {
+        let side = |cell| match cell {
+            CellAt::In(port, _) => Side::In(port),
+            CellAt::Out(port) => Side::Out(port),
+        };
+        let barred = (0..).zip(&self.item_classes).filter(|(_, class)| !self.carries(transfer, **class));
+        Link { from: side(transfer.from), to: side(transfer.to), barred: barred.map(|it| ItemIndex(it.0)).collect() }
     }
 
     /// Adds the transfers of one direction. Those that pass an item out of the part are returned instead: they come after

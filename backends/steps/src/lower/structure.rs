@@ -182,7 +182,7 @@ impl Lowering<'_> {
         });
         self.state_of.insert(id, index);
         self.states.push(StateCode::new(id, substate));
-        let row = State { name, path: path.clone(), part, parent, children: Vec::new(), is_parallel, activity };
+        let row = State { id, name, path: path.clone(), part, parent, children: Vec::new(), is_parallel, activity };
         self.system.outline.states.push(row);
         for (position, child) in children.into_iter().enumerate() {
             let child = self.state(child, part, Some(index), &path, position);
