@@ -7,6 +7,7 @@ mod execution;
 mod folder;
 mod formats;
 mod lsp;
+mod manual;
 mod paths;
 mod referee;
 mod replay;

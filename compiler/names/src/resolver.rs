@@ -15,7 +15,6 @@ mod visited;
 
 use std::cell::{Cell, RefCell};
 use std::iter::successors;
-use std::rc::Rc;
 
 use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
@@ -27,6 +26,7 @@ pub use self::linking::link;
 use self::linking::{Linking, Memos};
 pub use self::lookup::Access;
 pub use self::paths::{Origin, Problem, Resolution};
+use self::shortcuts::OpenShortcuts;
 pub use self::shortcuts::Shortcut;
 use crate::{Declaration, Edge, ElementId, Links, Part, Summary};
 
@@ -52,8 +52,7 @@ pub struct Resolver<'a> {
     closures: RefCell<Closures>,
     /// For a type, what its own features redefine, and which of them does.
     redefined: RefCell<HashMap<ElementId, HashMap<ElementId, ElementId>>>,
-    /// Those of the parts that are being linked, by start and level. None if making it met a cycle.
-    shortcuts: RefCell<HashMap<(ElementId, u32), Option<Rc<Shortcut>>>>,
+    shortcuts: RefCell<OpenShortcuts>,
     standard: RefCell<HashMap<&'static str, Option<ElementId>>>,
     /// A condition's own names are sought without filters, since they may come through the import that it filters.
     is_filtering: Cell<bool>,

@@ -4,8 +4,8 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use foldhash::HashSet;
 use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 use pipeline_syntax::{Flags, Kind, Name};
 
 use super::{Resolver, World};
@@ -28,6 +28,9 @@ pub struct Shortcut {
     /// Where the walk goes on.
     pub(super) exits: Vec<ElementId>,
 }
+
+/// Those of the parts that are being linked, by start and level. None where making one met a cycle.
+pub(super) type OpenShortcuts = HashMap<(ElementId, u32), Option<Rc<Shortcut>>>;
 
 impl Shortcut {
     /// For [`World::shortcut`].
