@@ -174,9 +174,11 @@ impl Draft<'_> {
             let (source_port, target_port) = (crossing(piece.from, Side::Bottom), crossing(piece.to, Side::Top));
             let edge = |from, to| Edge { thickness: 1.0, ..Edge::new(from, to) };
             match label {
-                Some(label) => graph
-                    .edges
-                    .extend([Edge { source_port, ..edge(from, label) }, Edge { target_port, ..edge(label, to) }]),
+                Some(label) => {
+                    let [above, below] = [Side::Top, Side::Bottom].map(|side| Some(PortHint::Offset { side, t: 0.0 }));
+                    graph.edges.push(Edge { source_port, target_port: above, ..edge(from, label) });
+                    graph.edges.push(Edge { source_port: below, target_port, ..edge(label, to) });
+                }
                 None => graph.edges.push(Edge { source_port, target_port, ..edge(from, to) }),
             }
             labels.push(label);
@@ -237,6 +239,8 @@ fn options(edges: usize) -> LayoutOptions {
     options.routing.bundle_parallel = false;
     // The sides are for loops.
     options.routing.port_sides = graphlay::PortSides::FacingOnly;
+    // Beyond this the best places take quadratic time to find, and good ones will do.
+    options.tuning.coords.simplex_max_nodes = 1_000;
     options.limits.max_dummies = Some(20_000);
     if edges > 100 {
         options.effort = graphlay::Effort::Fast;
