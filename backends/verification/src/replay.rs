@@ -34,7 +34,7 @@ pub enum Claim {
 
 pub enum Replayed {
     Valid(Vec<Moment>),
-    /// No run agrees with the script at this step. `nearest` is the one that breaks the fewest claims, with the first
+    /// No run agrees with the script at this step. `nearest` is the one that breaks the fewest claims and agrees longest, with the first
     /// claim that it breaks. There is none if no step is possible at all.
     Disagrees {
         step: usize,
@@ -123,7 +123,7 @@ impl<'a> Replayer<'a> {
                         (0..demand.claims.len()).filter(|index| !self.holds(demand.claims[*index], &moment));
                     if let Some(first) = broken.next() {
                         let count = broken.count();
-                        if nearest.as_ref().is_none_or(|(least, ..)| count < *least) {
+                        if nearest.as_ref().is_none_or(|(least, earliest, _)| (count, *earliest) < (*least, first)) {
                             nearest = Some((count, first, moment));
                         }
                     } else if seen.insert(self.future(&mut reducer, &moment.slots, &mentioned)) {

@@ -68,7 +68,7 @@ fn assert_suite_model(path: &str) {
         let report = verify(options);
         assert_eq!(
             cases(&report).len(),
-            text.matches("verification def ").count() + text.matches("verification case ").count()
+            lines.iter().filter(|line| line.trim_start().starts_with("verification ")).count()
         );
         assert!(findings(&report).iter().all(|finding| !finding.ends_with("unwritten-trace")), "{report:#}");
         for case in cases(&report) {
@@ -112,6 +112,7 @@ suite! {
     branches_loops_calculations_and_operators: "verification/actions.sysml",
     limits_errors_and_refusals: "verification/limits.sysml",
     what_crosses_a_boundary: "verification/boundary.sysml",
+    redefined_actions_requirements_and_cases: "verification/redefinitions.sysml",
     the_lift: "gamma/Lift.gamma",
     the_rules_of_gamma: "gamma/Rules.gamma",
 }

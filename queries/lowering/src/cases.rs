@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, Span};
 use pipeline_ir::*;
 use pipeline_model::{ElementId, Model};
-use pipeline_syntax::{Argument, Expr, ExprKind, Kind, Slot as Operand};
+use pipeline_syntax::{Argument, Expr, ExprKind, Kind, Role, Slot as Operand};
 
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, lower_with, refusal};
 use crate::names::{Meaning, Mention};
@@ -43,8 +43,7 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
     let (lowered, extra) = lower_with(model, entry, |lowering, root| {
         let (features, inputs, messages) = (lowering.member_names(), lowering.inputs(root), lowering.messages());
         lowering.refuse_open_multiplicities();
-        let conditions: Vec<_> =
-            cases.iter().zip(&properties).map(|(case, property)| lowering.property(root, *case, property)).collect();
+        let conditions: Vec<_> = properties.iter().map(|property| lowering.property(root, property)).collect();
         (conditions, features, inputs, messages, lowering.offered_items(&[cases[0].file, definition.file]))
     });
     let (conditions, features, inputs, messages, field_ranges) = extra.unwrap_or_default();
@@ -96,20 +95,42 @@ fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) 
 }
 
 impl Lowering<'_, '_> {
-    fn property(&mut self, root: InstanceId, case: ElementId, property: &Property<'_>) -> Lowerable<Expression> {
-        let site = self.named_site(case, None);
-        let scope = self.add_instance(case, InstanceKind::Block, None, site)?;
-        self.add_member(scope, property.subject, Member::Instances(vec![root], None));
-        for &subject in &property.inner_subjects {
-            self.reached.insert(subject);
-            let meant = match self.valuation(subject) {
-                Some(value) => self.instances_meant(Some(scope), value.written.file, value.expr)?,
-                None => vec![root],
-            };
-            self.add_member(scope, subject, Member::Instances(meant, None));
+    fn property(&mut self, root: InstanceId, property: &Property<'_>) -> Lowerable<Expression> {
+        let mut around = None;
+        for &element in &property.scopes {
+            let site = self.named_site(element, None);
+            let scope = self.add_instance(element, InstanceKind::Block, around, site)?;
+            self.define_case_features(scope, root, around.is_none())?;
+            around = Some(scope);
         }
-        self.reached.insert(property.written);
-        self.expression(Some(scope), property.written.file, property.condition)
+        self.expression(around, property.written.file, property.condition)
+    }
+
+    /// The subject of a case is the root, and so is that of a requirement unless it is bound. Any other feature stands
+    /// for its value, as redefined here. One without a value that can be lowered is refused where it is read.
+    fn define_case_features(&mut self, scope: InstanceId, root: InstanceId, is_case: bool) -> Lowerable {
+        let mut slots = Vec::new();
+        for feature in self.instances[scope].features.clone() {
+            if self.role(feature) == Role::Subject {
+                let meant = match self.valuation(feature).filter(|_| !is_case) {
+                    Some(value) => {
+                        self.instances_meant(self.instances[scope].parent, value.written.file, value.expr)?
+                    }
+                    None => vec![root],
+                };
+                self.add_member(scope, feature, Member::Instances(meant, None));
+            } else if self.holds_value(feature) {
+                let slot = self.add_slot(feature, Some(scope));
+                self.add_member(scope, feature, Member::Slot(slot));
+                slots.extend(self.valuation(feature).map(|value| (slot, value)));
+            }
+        }
+        for (slot, value) in slots {
+            if let Ok(value) = self.expression(Some(scope), value.written.file, value.expr) {
+                self.program.slots[slot].initial = Initial::Bound(value);
+            }
+        }
+        Ok(())
     }
 
     /// A call of `isStateActive`, or of a temporal operator where none may stand.

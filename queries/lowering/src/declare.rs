@@ -53,7 +53,7 @@ impl Lowering<'_, '_> {
                 "",
             ));
         }
-        let features = self.features(element);
+        let features = self.features_in(element, parent);
         let instance = Instance {
             element,
             kind,
@@ -168,8 +168,10 @@ impl Lowering<'_, '_> {
         let mut place = self.program.starts.len();
         features.iter().try_for_each(|&feature| self.declare_data(instance, feature, true))?;
         for &behaviour in &behaviours {
-            let is_exhibited =
-                behaviours.iter().any(|&other| self.model.related(other, RelationKind::References) == Some(behaviour));
+            let is_exhibited = behaviours.iter().any(|&other| {
+                let exhibited = self.model.related(other, RelationKind::References);
+                other != behaviour && self.aliases(behaviour).any(|it| Some(it) == exhibited)
+            });
             if is_exhibited
                 || self.is_allocation(behaviour)
                 || self.multiplicity(behaviour)?.is_some_and(|it| it.upper == Some(0))

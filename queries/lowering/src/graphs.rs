@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
             .copied()
             .filter(|&it| self.model.kind(it).is_any(&[Kind::Succession, Kind::TransitionUsage]))
             .collect();
-        let firsts = self.initial_nodes(element);
+        let firsts = self.initial_nodes(instance);
         if steps.is_empty() && own.is_empty() {
             self.refuse_opaque(element)?;
         }
@@ -78,8 +78,9 @@ impl Lowering<'_, '_> {
     }
 
     /// The `first a;` members, own and inherited.
-    pub(crate) fn initial_nodes(&self, element: ElementId) -> Vec<ElementId> {
-        self.own_generals(element)
+    pub(crate) fn initial_nodes(&self, instance: InstanceId) -> Vec<ElementId> {
+        self.bodies(instance)
+            .into_iter()
             .flat_map(|it| self.model.members(it))
             .filter(|&it| self.model.kind(it) == Kind::InitialNode)
             .collect()

@@ -19,6 +19,7 @@ mod finish;
 mod functions;
 mod graphs;
 mod names;
+mod overriding;
 mod properties;
 mod request;
 mod statements;

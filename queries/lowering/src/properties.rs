@@ -29,8 +29,8 @@ pub(crate) struct Property<'db> {
     pub(crate) definition: ElementId,
     /// What is instantiated: the definition, unless the subject says more than that.
     pub(crate) entry: ElementId,
-    /// The subjects of the objective and of the requirement, which stand for the case's or for a part of it.
-    pub(crate) inner_subjects: Vec<ElementId>,
+    /// The case, its objective, the requirement and the constraint. Each sees the features of those before it.
+    pub(crate) scopes: Vec<ElementId>,
     /// The constraint in whose file `condition` is written.
     pub(crate) written: ElementId,
     pub(crate) condition: &'db Expr,
@@ -41,7 +41,14 @@ pub(crate) struct Property<'db> {
 pub fn verification_cases(model: &Model<'_>, file: pipeline_diagnostics::FileId) -> Vec<ElementId> {
     let is_case = |element: &ElementId| {
         let declaration = model.declaration(*element);
-        declaration.kind == Kind::VerificationCaseDefinition && !declaration.flags.contains(Flags::ABSTRACT)
+        let is_step = || {
+            model
+                .owner(*element)
+                .is_some_and(|owner| model.kind(owner).is(Kind::Behavior) || model.kind(owner).is(Kind::Step))
+        };
+        let is_usage = declaration.kind == Kind::VerificationCaseUsage && declaration.name.is_some() && !is_step();
+        (is_usage || declaration.kind == Kind::VerificationCaseDefinition)
+            && !declaration.flags.contains(Flags::ABSTRACT)
     };
     model.elements(file).filter(is_case).collect()
 }
@@ -91,20 +98,19 @@ pub(crate) fn property<'db>(model: &Model<'db>, case: ElementId) -> Lowerable<Pr
         .into_iter()
         .filter(|member| model.kind(*member).is(Kind::ActionUsage) && !model.kind(*member).is(Kind::Expression));
     if let Some(extra) = nested.filter(|member| model.kind(*member).is(Kind::RequirementUsage)).chain(steps).next() {
-        let message = format!("`verify` does not support a case with this {}", model.kind(extra).words());
+        let message = format!(
+            "`verify` decides one constraint for each case, and would pass over this {}",
+            model.kind(extra).words()
+        );
         return Err(refusal(model.span(extra), message, "state what must hold in the one `require constraint`"));
     }
     let generals = || model.reachable(constraint, |edge| edge.is_general() && !model.is_library(edge.target));
-    let has_parameters = generals()
-        .flat_map(|general| model.members(general))
-        .any(|member| model.declaration(member).flags.contains(Flags::IN));
     let (written, result) = generals()
         .find_map(|general| Some((general, model.syntax(general).operand(Operand::Result)?)))
-        .filter(|_| !has_parameters)
         .ok_or_else(|| {
             refusal(
                 model.span(constraint),
-                "`verify` does not support a constraint with parameters, or without an expression",
+                "`verify` does not support a constraint without an expression",
                 "write `require constraint { … }`",
             )
         })?;
@@ -114,7 +120,7 @@ pub(crate) fn property<'db>(model: &Model<'db>, case: ElementId) -> Lowerable<Pr
         subject,
         definition,
         entry,
-        inner_subjects: all(Role::Subject),
+        scopes: [&[case], &requirements[..], &[constraint]].concat(),
         written,
         condition,
         seeks,
@@ -143,16 +149,17 @@ fn instantiated(model: &Model<'_>, subject: ElementId) -> Lowerable<(ElementId, 
     let aliases =
         || [subject].into_iter().chain(model.all_redefinitions(subject)).filter(|alias| !model.is_library(*alias));
     let value = aliases().find_map(|alias| Some((alias.file, model.syntax(alias).operand(Operand::Value)?)));
+    let has_body = aliases().any(|alias| model.members(alias).any(|member| model.kind(member).is(Kind::Usage)));
     let usage = match value {
         None => subject,
-        Some((file, Expr { kind: ExprKind::Reference(path), .. })) if !path.is_chain() => {
+        Some((file, Expr { kind: ExprKind::Reference(path), .. })) if !path.is_chain() && !has_body => {
             model.target(file, path).unwrap_or(subject)
         }
         Some((file, other)) => {
             return Err(refusal(
                 other.range.in_file(file),
                 "`verify` does not support a subject with this value",
-                "type it by a part definition",
+                "type it by a part definition, or bind it to a part by name and give it no body",
             ));
         }
     };
@@ -160,9 +167,6 @@ fn instantiated(model: &Model<'_>, subject: ElementId) -> Lowerable<(ElementId, 
     let Some(&definition) = types.first().filter(|definition| model.kind(**definition).is(Kind::PartDefinition)) else {
         return Err(invalid(model.span(subject), "the subject of a case is typed by a part definition"));
     };
-    let says_more = |alias: ElementId| {
-        model.members(alias).any(|member| model.kind(member).is(Kind::Usage))
-            || model.related(alias, RelationKind::Subsets).is_some()
-    };
-    Ok((definition, if usage != subject || types.len() > 1 || aliases().any(says_more) { usage } else { definition }))
+    let says_more = has_body || aliases().any(|alias| model.related(alias, RelationKind::Subsets).is_some());
+    Ok((definition, if usage != subject || types.len() > 1 || says_more { usage } else { definition }))
 }

@@ -28,9 +28,9 @@ impl<'db> Lowering<'_, 'db> {
             Kind::WhileLoopActionUsage,
             Kind::ForLoopActionUsage,
         ];
-        let element = self.instances[instance].element;
         let written = self
-            .own_generals(element)
+            .bodies(instance)
+            .into_iter()
             .find(|&it| self.model.kind(it).is_any(&kinds) || self.started_behaviour(it).is_some());
         let Some(written) = written else { return Ok(Vec::new()) };
         let site = self.head_site(written, self.instances[instance].parent.unwrap_or(instance));

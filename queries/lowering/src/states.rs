@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
                 _ => self.define_completion_flag(instance, state, feature)?,
             }
         }
-        for first in self.initial_nodes(element) {
+        for first in self.initial_nodes(instance) {
             let Some(path) = self.model.syntax(first).related(RelationKind::Target).next() else { continue };
             let chain = self.chain(first.file, path)?;
             if let Some(target) = self.vertex(instance, first, &chain)? {

@@ -71,6 +71,16 @@ impl Lowering<'_> {
                 slots.push(*slot);
             }
         }
+        // An exhibited state is entered once, so its attributes are like those of its part.
+        let roots = self.states.iter().zip(&self.system.outline.states).filter(|(_, state)| state.parent.is_none());
+        let roots: HashMap<_, _> = roots.map(|(code, state)| (program.states[code.id].site, &state.path)).collect();
+        for (id, slot) in program.slots.iter() {
+            let (name, owner) = (self.sources.name(slot.site), self.sources.parent(slot.site));
+            if let Some(path) = owner.and_then(|owner| roots.get(&owner)).filter(|_| !name.is_empty()) {
+                self.values.paths.insert(id, format!("{path}.{}", segment(name)));
+                slots.push(id);
+            }
+        }
         // Which variables a witness has must not depend on the cases, so these are laid out whether read or not.
         for slot in slots {
             let declared = &program.slots[slot];
@@ -135,6 +145,9 @@ impl Lowering<'_> {
             (_, Some(path)) => lowering.attribute(slot, &Named { path, span: lowering.sources.span(declared.site) }),
             (Initial::Value(value), None) if !lowering.values.assigned.contains(&slot) => {
                 lowering.declared_value(declared.ty, value)
+            }
+            (Initial::Unset, None) if !lowering.values.assigned.contains(&slot) => {
+                Err(lowering.refuse(site, &format!("reading `{name}`, which has no value here"), ""))
             }
             (_, None) => Err(lowering.refuse(
                 site,

@@ -147,7 +147,8 @@ impl Lowering<'_> {
     fn step(&mut self, step: &Step) -> super::Lowered<Block> {
         match step {
             Step::Assign(local, value) => {
-                let home = self.frame.locals.get(local).cloned();
+                // A parameter that was given no argument gets its declared value so.
+                let home = self.frame.locals.get(local).cloned().filter(|home| *home != Meaning::Sequence(Vec::new()));
                 let meaning = self.meaning(
                     value,
                     matches!(home, Some(Meaning::Scalar(_, Kind::Ratio(_)))) || self.frame.wants_real,
