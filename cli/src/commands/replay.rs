@@ -52,6 +52,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
+    ensure!(!arguments.witness.is_dir(), "{} is a folder: name the witness.oxsts in it", arguments.witness.display());
     let stored = Stored { witness: &arguments.witness, case: arguments.case.as_ref() };
     let paths = stored.with_models(&arguments.paths)?;
     let also_reads = &|path: &Path| path.file_name() == arguments.witness.file_name();
@@ -151,7 +152,12 @@ fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[
     };
     let name = stored.case.or(listing.case.as_ref()).map_or("", String::as_str);
     let heading = match headings.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
-        [] => return Ok(Outcome::errored(format!("the models have no case `{name}`"))),
+        [] => {
+            return Ok(Outcome::errored(format!(
+                "the models have no case `{}`",
+                name.rsplit("::model::").next().unwrap_or(name)
+            )));
+        }
         [heading] => **heading,
         several => {
             let sources = Sources::new(replay.db);
