@@ -4,6 +4,7 @@ mod config;
 mod discovery;
 mod editing;
 mod reading;
+mod searches;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -112,6 +113,9 @@ impl Loader {
         db.set_files(files(|found| found.key.1 == Scope::Workspace));
         let standard = self.request.library.is_some().then(|| files(|found| found.is_standard));
         db.set_library(&files(|found| found.key.1 == Scope::Library && !found.is_standard), standard.as_deref());
+        if self.editing.is_some() {
+            db.set_sights(searches::sights(&discovery, db, |found| self.loaded[&found.key].file));
+        }
 
         let mut reported: Vec<_> =
             discovery.files.iter().filter_map(|found| Some((found.named?, self.loaded[&found.key].file))).collect();

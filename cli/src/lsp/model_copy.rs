@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use foldhash::HashSet;
 use pipeline_diagnostics::FileId;
 use pipeline_model::{Database, Db, File, Scope};
 use serde::{Deserialize, Serialize};
@@ -58,7 +59,10 @@ impl ModelCopy {
         let has_standard_library = !workspace.library(db).iter().any(|file| is_embedded(file.id(db)));
         let is_needed =
             |file: &&File| reached.contains(&file.id(db)) || has_standard_library && file.scope(db) == Scope::Library;
-        let needed: Vec<_> = workspace.files(db).iter().chain(workspace.library(db)).filter(is_needed).collect();
+        // It may reach, through a file of another project, some that it does not see itself.
+        let lists = [file.sees(db), workspace].into_iter().flat_map(|seen| [seen.files(db), seen.library(db)]);
+        let mut listed = HashSet::default();
+        let needed: Vec<_> = lists.flatten().filter(is_needed).filter(|&&file| listed.insert(file)).collect();
         let source = |file: &&File| Source {
             path: absolute_path(db, **file),
             is_library: file.scope(db) == Scope::Library,
@@ -88,6 +92,12 @@ impl ModelCopy {
             write_file(&folder.join("model").with_extension(extension.unwrap_or("sysml".as_ref())), &own.text)?;
         }
         write_file(&folder.join(MANIFEST), &serde_json::to_string_pretty(self)?)
+    }
+
+    /// The model of a trace that lies in `PACKAGE.CASE/verification/model.CASE`.
+    pub(super) fn origin_of(trace: &Path) -> Option<PathBuf> {
+        let runs = trace.ancestors().nth(2).filter(|folder| folder.ends_with("verification"))?;
+        Some(Self::read(runs.parent()?).ok()?.model)
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self> {

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use pipeline_model::{Database, File, Format};
 use serde::Deserialize;
 
+use super::model_copy::ModelCopy;
 use super::positions::{Encoding, Lines, Range};
 use super::server::Event;
 use super::uris::{canonical, made_up_path, path_of};
@@ -70,6 +71,7 @@ impl Workspace {
         if is_model && !is_old_version && self.view.embedded(&path).is_none() {
             self.loader.set_document(&path, None);
             self.loader.set_document(&path, Some(text));
+            ModelCopy::origin_of(&path).into_iter().for_each(|model| self.loader.set_origin(&path, model));
             self.documents.insert(uri, Document { path, version });
             self.load();
         }

@@ -10,6 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use pipeline_model::{Format, Scope};
 
 use super::config::{Config, FILE_NAME};
+use super::searches::Circle;
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -26,6 +27,8 @@ pub(super) struct Discovery {
     pub(super) files: Vec<Found>,
     places: HashMap<PathBuf, usize>,
     pub(super) config: Config,
+    /// Who sees what, in an editor. For a command, all files see each other.
+    pub(super) circles: Vec<Circle>,
 }
 
 #[derive(PartialEq)]
@@ -44,6 +47,10 @@ pub(super) struct Found {
 impl Discovery {
     pub(super) fn lists(&self, canonical: &Path) -> bool {
         self.places.contains_key(canonical)
+    }
+
+    pub(super) fn place(&self, canonical: &Path) -> Option<usize> {
+        self.places.get(canonical).copied()
     }
 
     /// Adds those files of `other` that pass `keeps`, after its own.

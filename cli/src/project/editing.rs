@@ -1,23 +1,23 @@
 //! The files as an editor sees them: those in its folders, and its open documents in place of what is on disk.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use pipeline_model::{File, Format};
+use pipeline_model::File;
 
-use super::discovery::{Discovery, Request, discover, project_of};
+use super::discovery::{Discovery, discover, project_of};
 use super::reading::{Contents, read};
+use super::searches::search_all;
 use super::{Config, Loader};
 
 #[derive(Default)]
 pub(super) struct Editing {
     /// By canonical path.
     open: HashMap<PathBuf, String>,
-    /// The projects that were searched, by their folder.
-    projects: BTreeSet<Option<PathBuf>>,
+    /// The model of each trace that the server wrote.
+    origins: HashMap<PathBuf, PathBuf>,
     problems: Vec<String>,
 }
 
@@ -49,9 +49,14 @@ impl Loader {
         }
         let own = self.loaded.iter_mut().filter(|((path, _), _)| path == canonical);
         own.for_each(|(_, loaded)| loaded.is_stale = true);
-        let project = project_of(canonical, &mut HashMap::default()).map(Path::to_owned);
-        let is_searched = editing.open.contains_key(canonical) && editing.projects.contains(&project);
-        self.discovery.take_if(|discovery| !(is_searched && discovery.lists(canonical)));
+        self.discovery.take_if(|discovery| !(editing.open.contains_key(canonical) && discovery.lists(canonical)));
+    }
+
+    /// Makes a trace see its model before all else, and then what that sees.
+    pub(crate) fn set_origin(&mut self, trace: &Path, model: PathBuf) {
+        let Some(editing) = &mut self.editing else { return };
+        editing.origins.insert(trace.to_owned(), model);
+        self.discovery = None;
     }
 
     /// Each file of the last load, by its canonical path.
@@ -73,28 +78,9 @@ impl Loader {
 
     pub(super) fn search(&mut self) -> Result<Discovery> {
         let Some(editing) = &mut self.editing else { return discover(&self.request, &mut self.folders) };
-        let (mut all, mut folders) = (Discovery::default(), BTreeSet::new());
-        self.folders.clear();
-        (editing.projects, editing.problems) = Default::default();
-        for path in self.request.paths.iter().chain(BTreeSet::from_iter(editing.open.keys())) {
-            let canonical = path.canonicalize().unwrap_or_else(|_| path.clone());
-            let is_new = editing.projects.insert(project_of(&canonical, &mut HashMap::default()).map(Path::to_owned));
-            if !is_new && all.lists(&canonical) {
-                continue;
-            }
-            let request = Request { paths: vec![path.clone()], ..self.request.clone() };
-            let found = discover(&request, &mut folders).or_else(|error| {
-                editing.problems.push(format!("{error:#}"));
-                discover(&Request { ignores_config: true, ..request }, &mut folders)
-            });
-            self.folders.append(&mut folders);
-            let is_model = |path: &Path| match Format::of(path) {
-                Some(format) => format != Format::Uml,
-                None => editing.open.contains_key(path),
-            };
-            all.absorb(found?, is_model);
-        }
-        Ok(all)
+        let found;
+        (found, self.folders, editing.problems) = search_all(&self.request, &editing.open, &editing.origins);
+        found
     }
 }
 

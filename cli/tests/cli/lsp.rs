@@ -3,6 +3,7 @@
 mod client;
 mod commands;
 mod documents;
+mod projects;
 mod requests;
 
 use serde_json::{Value, json};

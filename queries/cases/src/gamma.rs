@@ -51,7 +51,7 @@ pub fn traces(db: &dyn Db, file: File) -> Vec<Trace> {
 
 /// The files in which a trace of `file` seeks its case, in order.
 pub fn gamma_models(db: &dyn Db, file: File) -> Vec<(FileId, &ast::File)> {
-    let workspace = db.workspace();
+    let workspace = file.sees(db);
     let others =
         workspace.files(db).iter().chain(workspace.library(db)).filter(|other| other.format(db) == Format::Gamma);
     std::iter::once(&file).chain(others).map(|model| (model.id(db), &gamma_syntax(db, *model).0)).collect()

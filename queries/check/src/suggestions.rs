@@ -76,7 +76,7 @@ pub(crate) fn with_suggestion(
     match (within, foreign.or_else(quantity)) {
         (None, Some(right)) => respell(finding, &right),
         (None, None) if model.kind(reference.element).is(Kind::Import) => {
-            let note = "only the named paths and the files beside them are searched: name its folder too, or add a `pipeline.toml` above both";
+            let note = "if it is in another folder, add a `pipeline.toml` above both, list that folder in `libraries`, or name it on the command line too";
             finding.diagnostic = finding.diagnostic.with_note(note);
             finding
         }

@@ -10,6 +10,7 @@ use pipeline_model::{Database, Db, File, Format, Model, Scope, parse};
 use pipeline_syntax::{Language, Name, NodeId, Word, WordKind, quoted};
 
 use crate::mentions::{Mention, Target, mention_at, mentions, namesake};
+use crate::navigation::reached_files;
 use crate::words::words;
 
 /// For each file, the new name as its language writes it, and where it goes, in order.
@@ -43,7 +44,7 @@ pub fn rename(db: &Database, file: File, offset: u32, written: &str) -> Result<R
         if ![old, new].iter().any(|name| may_hold(other.text(db), *name)) {
             continue;
         }
-        check_whole(db, other, old)?;
+        check_whole(db, other, old).or_else(|why| if may_use(db, other, declared) { Err(why) } else { Ok(()) })?;
         affected.push(other);
         let uses = mentions(db, other).iter().filter(|each| each.name == old && namesake(&model, each) == declared);
         let ranges: Vec<_> = uses.map(|mention| mention.range).collect();
@@ -62,6 +63,12 @@ pub fn rename(db: &Database, file: File, offset: u32, written: &str) -> Result<R
 
 fn may_hold(text: &str, name: Name) -> bool {
     text.contains(name.as_str()) || text.contains('\\') || name.as_str().contains('\n')
+}
+
+/// A file of another project cannot, unless it gets there through a library.
+fn may_use(db: &Database, file: File, declared: Target) -> bool {
+    file.sees(db).files(db).contains(&db.file(declared.file()))
+        || reached_files(db, file, |other| db.file(other).scope(db) != Scope::Library).contains(&declared.file())
 }
 
 fn new_name(written: &str, format: Format) -> Result<Name, String> {

@@ -42,6 +42,16 @@ struct Registry {
     /// By [`FileId`]. The embedded library comes first.
     files: Vec<File>,
     scratch: HashMap<(PathBuf, Scope), Vec<File>>,
+    sights: HashMap<PathBuf, Workspace>,
+}
+
+/// The part of the workspace and of the library that some files see, such as one of an editor's several projects.
+pub struct Sight {
+    /// Tells it from the others, and keeps its results from one call of [`Database::set_sights`] to the next.
+    pub name: PathBuf,
+    pub viewers: Vec<File>,
+    pub files: Vec<File>,
+    pub library: Vec<File>,
 }
 
 /// One run of a query.
@@ -74,12 +84,7 @@ impl Database {
         let library = embedded
             .map(|file| database.add_file(Path::new("<library>").join(file.path), file.text, Scope::Library))
             .collect();
-        database.workspace = Some(
-            Workspace::builder(Vec::new(), library)
-                .durability(Durability::MEDIUM)
-                .library_durability(Durability::HIGH)
-                .new(&database),
-        );
+        database.workspace = Some(database.new_workspace(Vec::new(), library));
         database
     }
 
@@ -90,6 +95,7 @@ impl Database {
         let file = File::builder(id, path.into(), scope, text.into())
             .durability(Durability::HIGH)
             .text_durability(durability(scope))
+            .sight_durability(sight_durability(scope))
             .new(self);
         registry.files.push(file);
         file
@@ -105,7 +111,10 @@ impl Database {
     }
 
     pub fn set_files(&mut self, files: Vec<File>) {
-        let workspace = self.workspace();
+        self.set_files_of(self.workspace(), files);
+    }
+
+    fn set_files_of(&mut self, workspace: Workspace, files: Vec<File>) {
         if workspace.files(self) != files {
             workspace.set_files(self).with_durability(Durability::MEDIUM).to(files);
         }
@@ -120,10 +129,40 @@ impl Database {
             file => self.scratch_file(file.path(self), embedded.text, Scope::Library),
         });
         let library: Vec<_> = added.iter().chain(standard.unwrap_or_default()).copied().chain(embedded).collect();
-        let workspace = self.workspace();
+        self.set_library_of(self.workspace(), library);
+    }
+
+    fn set_library_of(&mut self, workspace: Workspace, library: Vec<File>) {
         if workspace.library(self) != library {
             workspace.set_library(self).with_durability(Durability::HIGH).to(library);
         }
+    }
+
+    /// A file that is the viewer of none sees the whole workspace and the whole library.
+    pub fn set_sights(&mut self, sights: Vec<Sight>) {
+        let mut seen = HashMap::default();
+        for Sight { name, viewers, files, library } in sights {
+            let workspace = {
+                let mut registry = self.registry.write().unwrap_or_else(PoisonError::into_inner);
+                *registry.sights.entry(name).or_insert_with(|| self.new_workspace(files.clone(), library.clone()))
+            };
+            self.set_files_of(workspace, files);
+            self.set_library_of(workspace, library);
+            seen.extend(viewers.into_iter().map(|viewer| (viewer, workspace)));
+        }
+        let files = self.registry.read().unwrap_or_else(PoisonError::into_inner).files.clone();
+        files.into_iter().for_each(|file| self.set_sight(file, seen.get(&file).copied()));
+    }
+
+    fn set_sight(&mut self, file: File, sight: Option<Workspace>) {
+        if file.sight(self) != sight {
+            let durability = sight_durability(file.scope(self));
+            file.set_sight(self).with_durability(durability).to(sight);
+        }
+    }
+
+    fn new_workspace(&self, files: Vec<File>, library: Vec<File>) -> Workspace {
+        Workspace::builder(files, library).durability(Durability::MEDIUM).library_durability(Durability::HIGH).new(self)
     }
 
     /// A database of its own with the same files under the same ids, in which to try out new texts.
@@ -134,10 +173,21 @@ impl Database {
             let text = new_text(file.id(self)).unwrap_or_else(|| file.text(self).to_owned());
             fork.add_file(file.path(self), text, file.scope(self));
         }
-        let [files, library] = [workspace.files(self), workspace.library(self)]
-            .map(|files| files.iter().map(|file| fork.file(file.id(self))).collect());
+        let lists = |workspace: Workspace, fork: &Self| {
+            [workspace.files(self), workspace.library(self)]
+                .map(|files| files.iter().map(|file| fork.file(file.id(self))).collect())
+        };
+        let mut sights = HashMap::default();
+        for (file, sight) in files.iter().filter_map(|file| Some((file.id(self), file.sight(self)?))) {
+            let sight = *sights.entry(sight).or_insert_with(|| {
+                let [files, library] = lists(sight, &fork);
+                fork.new_workspace(files, library)
+            });
+            fork.set_sight(fork.file(file), Some(sight));
+        }
+        let [files, library] = lists(workspace, &fork);
         fork.set_files(files);
-        fork.workspace().set_library(&mut fork).with_durability(Durability::HIGH).to(library);
+        fork.set_library_of(fork.workspace(), library);
         fork
     }
 
@@ -156,6 +206,10 @@ impl Database {
 
 fn durability(scope: Scope) -> Durability {
     if scope == Scope::Library { Durability::HIGH } else { Durability::LOW }
+}
+
+fn sight_durability(scope: Scope) -> Durability {
+    durability(scope).max(Durability::MEDIUM)
 }
 
 #[salsa::db]
@@ -201,9 +255,11 @@ impl World for Database {
     }
 
     fn root(&self, name: Name, from: Option<FileId>) -> Option<FileId> {
-        let sees_workspace = from.is_some_and(|from| self.file(from).scope(self) == Scope::Workspace);
-        let own = if sees_workspace { workspace_root(self, self.workspace(), name) } else { None };
-        own.or_else(|| library_roots(self, self.workspace()).get(&name).copied())
+        let from = from.map(|from| self.file(from));
+        let seen = from.map_or_else(|| self.workspace(), |from| from.sees(self));
+        let sees_workspace = from.is_some_and(|from| from.scope(self) == Scope::Workspace);
+        let own = if sees_workspace { workspace_root(self, seen, name) } else { None };
+        own.or_else(|| library_roots(self, seen).get(&name).copied())
     }
 
     fn hub(&self, namespace: ElementId) -> &Closure {

@@ -20,9 +20,18 @@ pub struct File {
     pub scope: Scope,
     #[returns(deref)]
     pub text: Cow<'static, str>,
+    /// What it sees, if that is not the whole workspace.
+    #[default]
+    #[returns(copy)]
+    pub(crate) sight: Option<Workspace>,
 }
 
 impl File {
+    /// The files in which its root names are sought.
+    pub fn sees(self, db: &dyn Db) -> Workspace {
+        self.sight(db).unwrap_or_else(|| db.workspace())
+    }
+
     /// A file with an unknown extension is read as SysML.
     pub fn format(self, db: &dyn Db) -> Format {
         Format::of(self.path(db)).unwrap_or(Format::Text(Language::SysML))

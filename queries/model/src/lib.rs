@@ -13,7 +13,7 @@ mod resolving;
 mod roots;
 mod visible;
 
-pub use database::{Database, Db, Execution};
+pub use database::{Database, Db, Execution, Sight};
 pub use files::{File, Format, Scope, Workspace, parse};
 pub use model::Model;
 pub use parallel::{in_dependency_order, in_parallel};

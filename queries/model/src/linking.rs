@@ -99,7 +99,7 @@ pub(crate) fn link_order(db: &dyn Db, workspace: Workspace) -> LinkOrder {
 /// The workspace's files that linking `file` may reach directly. It errs towards too many.
 #[salsa::tracked]
 fn used_files(db: &dyn Db, file: File) -> Vec<FileId> {
-    let roots = workspace_roots(db, db.workspace());
+    let roots = workspace_roots(db, file.sees(db));
     let mut used = Vec::new();
     summary(db, file).for_each_leading_name(|name| used.extend(roots.get(&name)));
     used.sort_unstable();

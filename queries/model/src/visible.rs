@@ -37,9 +37,9 @@ impl<'db> Model<'db> {
 
     /// What `from` can import, in the order in which root names are sought.
     pub fn exports(&self, from: FileId) -> impl Iterator<Item = &'db Exports> + use<'db> {
-        let db = self.db();
-        let files = if db.file(from).scope(db) == Scope::Workspace { db.workspace().files(db) } else { &[] };
-        files.iter().map(move |&file| file_exports(db, file)).chain([library_exports(db, db.workspace())])
+        let (db, from) = (self.db(), self.db().file(from));
+        let files = if from.scope(db) == Scope::Workspace { from.sees(db).files(db) } else { &[] };
+        files.iter().map(move |&file| file_exports(db, file)).chain([library_exports(db, from.sees(db))])
     }
 
     /// Where to insert an import of `element` for what is written in `scope`, and its text.

@@ -25,9 +25,18 @@ use crate::verification::{Folders, Replay, Run, Semantics, decide_cases, replay_
 pub(super) const PORTFOLIO: &str = "explicit";
 
 impl Job {
+    /// If a case of the same name in another file has the usual folder, this file's cases go one level down.
+    fn folders(&self) -> Folders {
+        let (usual, path) = (Folders::for_editor(&self.out), &self.model.model);
+        let apart = Folders::for_editor(&usual.named(&[path.display().to_string()]));
+        let is_taken =
+            || ModelCopy::read(&usual.named(&self.names)).is_ok_and(|last| last.model != *path && last.model.exists());
+        if apart.named(&self.names).exists() || is_taken() { apart } else { usual }
+    }
+
     pub(super) fn verify(&self, results: &Results, is_cancelled: &AtomicBool) -> Result<Done> {
         let start = Instant::now();
-        let ((db, file), folders) = (self.model.open()?, Folders::for_editor(&self.out));
+        let ((db, file), folders) = (self.model.open()?, self.folders());
         let (cases, project) = (pipeline_cases::cases(&db, file), Project::of(file));
         let preparation = start.elapsed();
         let run = Run {
@@ -84,14 +93,12 @@ impl Job {
     }
 
     fn replay(&self) -> Result<(Done, Option<PathBuf>)> {
-        let (started, folders) = ((SystemTime::now(), Instant::now()), Folders::for_editor(&self.out));
+        let (started, folders) = ((SystemTime::now(), Instant::now()), self.folders());
         let (folder, no_witness) =
             (folders.run_of(&self.names), || format!("Case {} has no witness yet, verify it first", self.subject));
         let path = folder.join("witness.oxsts");
         ensure!(path.is_file(), no_witness());
         let model = ModelCopy::read(&folders.named(&self.names))?;
-        // Two files may have a case of one name, and then share its folder.
-        ensure!(model.model == self.model.model || !model.model.exists(), no_witness());
         let ((db, file), text) = (model.open()?, read_text(&path)?);
         let listing = read_oxsts(&text).map_err(|Unreadable(why)| anyhow!("the witness does not load: {why}"))?;
         let heading =

@@ -87,6 +87,25 @@ fn a_gamma_case_is_discovered_verified_and_validated() {
 }
 
 #[test]
+fn cases_of_one_name_keep_their_own_witnesses_and_traces() {
+    let variant = COUNTER.replace("On", "Up");
+    let folder = Folder::with(&[("counter.gamma", COUNTER), ("variant.gamma", &variant)]);
+    let mut client = start(&folder);
+    let runs = ["counter.gamma", "variant.gamma"].map(|model| {
+        let case = discover(&mut client, "gamma", model)[0]["location"].take();
+        let verified = execute(&mut client, "gamma.case.verify", &case);
+        (model, case, client.path(&verified["trace"]["witnessUri"]))
+    });
+    for (model, case, trace) in runs {
+        assert_eq!(execute(&mut client, "gamma.witness.validate", &case)["status"], "valid", "{model}");
+        client.open(&trace);
+        assert_eq!(findings(&mut client, &trace), [""; 0]);
+        let declared = client.request("textDocument/definition", client.at(&trace, "of Stays|Small"));
+        assert_eq!(client.path(&declared["uri"]), model);
+    }
+}
+
+#[test]
 fn a_witness_in_the_workspace_outlives_the_server() {
     let folder = Folder::with(&[("counter.gamma", COUNTER)]);
     let mut client = start_with(&folder, json!({}), json!({"semantifyr": {"artifacts": {"location": "workspace"}}}));
