@@ -7,7 +7,7 @@ mod messages;
 mod tasks;
 mod tokens;
 
-use pipeline_ir::code::{Evaluator, Fault, FaultKind, Routine, conform};
+use pipeline_ir::code::{Evaluator, Fault, FaultKind, Routine};
 use pipeline_ir::*;
 
 pub(crate) use choices::{Chooser, Pick};
@@ -72,8 +72,7 @@ impl<'a> Stepper<'a> {
         let (plan, program) = (self.plan, self.plan.program);
         for &(slot, routine) in &plan.initial_values {
             let (value, declared) = (self.evaluate(routine)?, &program.slots[slot]);
-            self.world.values[slot.index()] =
-                conform(value, declared.ty, declared.many).map_err(|it| it.at(declared.site))?;
+            self.world.values[slot.index()] = declared.admit(value).map_err(|it| it.at(declared.site))?;
         }
         for (index, (stimulus, &(_, at))) in program.stimuli.iter().zip(&plan.stimuli).enumerate() {
             let time = at.map(|at| nanoseconds(&self.evaluate(at)?).map_err(|it| it.at(stimulus.payload.site)));

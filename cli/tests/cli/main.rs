@@ -8,6 +8,7 @@ mod folder;
 mod formats;
 mod lsp;
 mod manual;
+mod meaning;
 mod paths;
 mod referee;
 mod replay;

@@ -76,6 +76,8 @@ pub struct Slot {
     pub ty: Type,
     /// Whether it may hold several values.
     pub many: bool,
+    /// How many, if it may hold several and there is a bound.
+    pub most: Option<u32>,
     pub initial: Initial,
     /// Whether its value was written `= e`, rather than with `:=` or `default`.
     pub fixed: bool,
@@ -132,6 +134,7 @@ pub struct Field {
     pub feature: FeatureId,
     pub ty: Type,
     pub many: bool,
+    pub most: Option<u32>,
     /// A function of the instance, which gives the value if `new` does not.
     pub default: Option<FunctionId>,
     /// Whether each read calls `default` again, for as long as the field holds nothing.

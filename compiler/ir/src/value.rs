@@ -199,6 +199,25 @@ impl Unit {
         })
     }
 
+    /// The unit of the difference between two points on this scale.
+    pub fn interval(&self) -> Self {
+        let symbols = self.symbols.iter().map(|it| (it.0.trim_end_matches("_abs").to_owned(), it.1)).collect();
+        Self { symbols, offset: Real::ZERO, ..self.clone() }
+    }
+
+    /// None unless each base unit gets a whole power.
+    pub fn power(&self, power: f64) -> Option<Self> {
+        if power.fract() == 0.0 {
+            return Self::one().times(self, power as i32);
+        }
+        let raised = |powers: &[(String, i32)]| {
+            let whole = |exact: f64| ((exact - exact.round()).abs() < 1e-9).then_some(exact.round() as i32);
+            powers.iter().map(|it| Some((it.0.clone(), whole(f64::from(it.1) * power)?))).collect::<Option<_>>()
+        };
+        let scale = Real::new(self.scale.get().powf(power))?;
+        Some(Self { symbols: raised(&self.symbols)?, dimension: raised(&self.dimension)?, scale, offset: Real::ZERO })
+    }
+
     /// This unit times a power of another.
     pub fn times(&self, other: &Self, power: i32) -> Option<Self> {
         let combine = |left: &[(String, i32)], right: &[(String, i32)]| {

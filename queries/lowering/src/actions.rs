@@ -19,7 +19,7 @@ impl Lowering<'_, '_> {
         let is_set = self.inputs.contains_key(&slot);
         let is_bound = holder.is_none_or(|it| self.instances[it].kind == InstanceKind::Structure)
             && !is_set
-            && valuation.is_some_and(|it| {
+            && valuation.map_or(self.subsets.contains_key(&slot), |it| {
                 !it.flags.contains(Flags::INITIAL) && !matches!(it.expr.kind, pipeline_syntax::ExprKind::New(..))
             });
         if let Some(value) = self.first_value(slot)? {
@@ -35,11 +35,13 @@ impl Lowering<'_, '_> {
         }
         match self.valuation(origin.feature) {
             Some(valuation) => self.expression(origin.holder, valuation.written.file, valuation.expr).map(Some),
+            None if self.subsets.contains_key(&slot) => self.gathered_value(slot),
             None => self.implicit_value(slot),
         }
     }
 
     pub(crate) fn define_action(&mut self, instance: InstanceId, action: ActionId, style: Style) -> Lowerable {
+        self.check_host(instance)?;
         let body = if style == Style::Caller { self.recursive_call(instance)? } else { self.body(instance, style)? };
         self.program.actions[action].body = body;
         let (begin, mut end) = self.define_values(instance)?;
@@ -74,7 +76,22 @@ impl Lowering<'_, '_> {
                     let place = self.place(instance, valuation.written.file, valuation.expr)?;
                     let outside = place.filter(|place| !range.contains(&place.slot.0));
                     end.extend(outside.map(|place| self.assign(site, place, Expression::slot(site, slot))));
+                } else if direction == Flags::OUT
+                    && let Some(result) = value.clone().filter(|it| self.can_follow(slot, it))
+                {
+                    if self.instances[instance].element == self.entry && style == Style::Started {
+                        self.program.slots[slot].initial = Initial::Bound(result);
+                        continue;
+                    }
+                    end.push(Statement::assign(site, slot, result));
                 }
+            }
+            if matches!(self.instances[instance].kind, InstanceKind::State(_))
+                && direction == Flags::IN
+                && let Some(input) = value.take_if(|it| self.can_follow(slot, it))
+            {
+                self.program.slots[slot].initial = Initial::Bound(input);
+                continue;
             }
             if let Some(&Input::Delivery(inbox, takes_all)) = self.inputs.get(&slot) {
                 let of_inbox = |builtin| Expression::builtin(site, builtin, vec![Expression::slot(site, inbox)]);
@@ -113,6 +130,22 @@ impl Lowering<'_, '_> {
         }
         begin.append(&mut later);
         Ok((begin, end))
+    }
+
+    /// Whether a slot is bound to a value that may change, and that can be read again without making anything.
+    fn can_follow(&self, slot: SlotId, value: &Expression) -> bool {
+        let (mut reads, mut makes) = (false, false);
+        self.program.visit_deeply(value, &mut |inner| match inner.kind {
+            ExpressionKind::Slot(_) | ExpressionKind::Field(..) => reads = true,
+            ExpressionKind::New(class, _) => makes |= self.program.classes[class].kind == ClassKind::Occurrence,
+            ExpressionKind::Builtin(Builtin::Destroy, _) => makes = true,
+            _ => {}
+        });
+        reads
+            && !makes
+            && self.program.slots[slot].fixed
+            && !self.assigned.contains(&slot)
+            && !self.inputs.contains_key(&slot)
     }
 
     fn recursive_call(&mut self, caller: InstanceId) -> Lowerable<Body> {

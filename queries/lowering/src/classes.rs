@@ -9,6 +9,8 @@ use pipeline_syntax::{Argument, Flags, Kind, Role};
 
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Style, Work, refusal};
 
+const MOST_CREATED: u64 = 10_000;
+
 impl Lowering<'_, '_> {
     pub(crate) fn class(&mut self, element: ElementId) -> ClassId {
         if let Some(&known) = self.classes.get(&element) {
@@ -56,7 +58,9 @@ impl Lowering<'_, '_> {
     fn field(&mut self, class: ElementId, feature: ElementId) -> Field {
         let (ty, many) = (self.type_of_feature(feature), self.is_many(feature));
         let valuation = self.valuation(feature);
-        let default = valuation.map(|_| {
+        let has_default =
+            valuation.is_some() || self.created_count(feature) > 0 && self.own_behaviour(feature).is_none();
+        let default = has_default.then(|| {
             let site = self.named_site(feature, None);
             let function = self.program.functions.push(Function { site, parameters: 1, body: Vec::new() });
             // Lowered only once something creates an instance, since most classes are only types.
@@ -64,17 +68,40 @@ impl Lowering<'_, '_> {
             function
         });
         let reads_something = valuation.is_some_and(|it| it.is_fixed() && !it.is_settled());
-        Field { feature: self.feature_id(feature), ty, many, default, bound: reads_something }
+        Field { feature: self.feature_id(feature), ty, many, most: self.most(feature), default, bound: reads_something }
+    }
+
+    /// How many parts come into being for a feature when `new` creates its owner.
+    fn created_count(&mut self, feature: ElementId) -> u64 {
+        if !self.is_composite(feature) || self.valuation(feature).is_some() {
+            return 0;
+        }
+        self.multiplicity(feature).map_or(0, |it| it.map_or(1, |it| it.lower))
+    }
+
+    fn own_behaviour(&mut self, element: ElementId) -> Option<ElementId> {
+        self.features(element).into_iter().find(|&it| self.starts_by_itself(it))
+    }
+
+    fn created_parts(&mut self, feature: ElementId, scope: Option<InstanceId>, site: Site) -> Lowerable<Expression> {
+        let count = self.created_count(feature);
+        if count > MOST_CREATED {
+            return Err(self.refuse(feature, format!("`new` creates at most {MOST_CREATED} of a part"), ""));
+        }
+        let element = self.class_of_value(feature).unwrap_or(feature);
+        let part = self.new_value(feature, element, scope, site)?;
+        Ok(if count == 1 { part } else { Expression::builtin(site, Builtin::Concatenate, vec![part; count as usize]) })
     }
 
     pub(crate) fn define_default(&mut self, function: FunctionId, class: ElementId, feature: ElementId) -> Lowerable {
         let site = self.program.functions[function].site;
         let scope = self.add_instance(class, InstanceKind::Created(None), None, site)?;
         self.locals = 1;
-        if let Some(valuation) = self.valuation(feature) {
-            let value = self.expression(Some(scope), valuation.written.file, valuation.expr)?;
-            self.program.functions[function].body = vec![Step::Return(value)];
-        }
+        let value = match self.valuation(feature) {
+            Some(valuation) => self.expression(Some(scope), valuation.written.file, valuation.expr)?,
+            None => self.created_parts(feature, Some(scope), site)?,
+        };
+        self.program.functions[function].body = vec![Step::Return(value)];
         Ok(())
     }
 
@@ -127,7 +154,7 @@ impl Lowering<'_, '_> {
         site: Site,
     ) -> Lowerable<Expression> {
         let span = self.sources.span(site);
-        if let Some(behaviour) = self.features(ty).into_iter().find(|&it| self.starts_by_itself(it)) {
+        if let Some(behaviour) = self.own_behaviour(ty) {
             let message = format!("an object that `new` creates cannot run {}", self.describe(behaviour));
             return Err(refusal(
                 span,
@@ -161,72 +188,119 @@ impl Lowering<'_, '_> {
                     "",
                 ));
             };
-            given.push((self.feature_id(feature), self.expression(scope, file, &argument.value)?));
+            let value = self.expression(scope, file, &argument.value)?;
+            if self.request_files.contains(&file) {
+                self.check_given(feature, &value).map_err(|reason| refusal(span, reason, ""))?;
+            }
+            given.push((self.feature_id(feature), value));
         }
+        self.refuse_running_parts(ty, &given)?;
         Ok(Expression { site, kind: ExpressionKind::New(class, given) })
+    }
+
+    /// A part with a behaviour cannot be created along with its owner, so it must be given.
+    fn refuse_running_parts(&mut self, owner: ElementId, given: &[(FeatureId, Expression)]) -> Lowerable {
+        for part in self.features(owner) {
+            if self.created_count(part) > 0
+                && let id = self.feature_id(part)
+                && given.iter().all(|it| it.0 != id)
+            {
+                self.refuse_behaviour_of_created(part)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_behaviour_of_created(&mut self, feature: ElementId) -> Lowerable {
+        let Some(behaviour) = self.own_behaviour(feature) else { return Ok(()) };
+        let message = format!(
+            "{} is created during the run, so it cannot run {}",
+            self.describe(feature),
+            self.describe(behaviour)
+        );
+        Err(self.refuse(feature, message, "declare it in a part or in the entry itself, and do not assign it"))
+    }
+
+    /// The features in the body of a usage that hold values.
+    fn own_values(&self, feature: ElementId) -> Vec<ElementId> {
+        let model = self.model;
+        let is_value = |&it: &ElementId| {
+            model.kind(it).is(Kind::Usage) && !model.kind(it).is(Kind::MetadataFeature) && self.holds_value(it)
+        };
+        model.members(feature).filter(is_value).collect()
+    }
+
+    /// What the value of a usage is an instance of: its definition, or the usage itself if that adds features.
+    fn class_of_value(&self, feature: ElementId) -> Option<ElementId> {
+        let own = self.own_values(feature);
+        match self.definition(feature).filter(|&it| !self.model.kind(it).is(Kind::EnumerationDefinition)) {
+            Some(definition) if own.iter().all(|&it| self.aliases(it).count() > 1) => Some(definition),
+            _ => (!own.is_empty()).then_some(feature),
+        }
     }
 
     /// What a feature without a value holds: a structured attribute has its features, and a part of an action is new.
     pub(crate) fn implicit_value(&mut self, slot: SlotId) -> Lowerable<Option<Expression>> {
         let (origin, Slot { site, ty, many, .. }) = (self.origins[slot], self.program.slots[slot].clone());
-        let (feature, kind, model) = (origin.feature, self.model.kind(origin.feature), self.model);
-        let own: Vec<_> = model
-            .members(feature)
-            .filter(|&it| {
-                model.kind(it).is(Kind::Usage) && !model.kind(it).is(Kind::MetadataFeature) && self.holds_value(it)
-            })
-            .collect();
+        let (feature, has_body) = (origin.feature, !self.own_values(origin.feature).is_empty());
         let is_given = self.direction(feature).contains(Flags::IN)
             || self.flags(feature).contains(Flags::REFERENCE)
             || self.role(feature) != Role::Member;
         let is_optional = self.multiplicity(feature).ok().flatten().is_some_and(|it| it.lower == 0);
-        let is_object = kind.is(Kind::ItemUsage) && self.direction(feature).is_empty();
-        if many
+        let is_object = self.model.kind(feature).is(Kind::ItemUsage) && self.direction(feature).is_empty();
+        if many && !is_object
             || is_optional
-            || is_given && own.is_empty()
+            || is_given && !has_body
             || !matches!(ty, Type::Any | Type::Class(_))
-            || model.is_library(feature)
+            || self.model.is_library(feature)
         {
             return Ok(None);
         }
-        let definition = self.definition(feature).filter(|&it| !model.kind(it).is(Kind::EnumerationDefinition));
-        let refines = |this: &Self, it: ElementId| this.aliases(it).count() > 1;
-        let element = match definition {
-            Some(definition) if own.iter().all(|&it| refines(self, it)) => definition,
-            _ if !own.is_empty() => feature,
-            _ => return Ok(None),
-        };
+        let Some(element) = self.class_of_value(feature) else { return Ok(None) };
         let class = self.class(element);
         let declared = &self.program.classes[class];
-        if own.is_empty() && !is_object && (declared.fields.is_empty() || declared.kind != ClassKind::Data) {
+        if !has_body && !is_object && (declared.fields.is_empty() || declared.kind != ClassKind::Data) {
             return Ok(None);
         }
-        if let Some(behaviour) = self.features(feature).into_iter().find(|&it| self.starts_by_itself(it)) {
-            let message = format!(
-                "{} is created during the run, so it cannot run {}",
-                self.describe(feature),
-                self.describe(behaviour)
-            );
-            return Err(self.refuse(
-                feature,
-                message,
-                "declare it in a part or in the entry itself, and do not assign it",
-            ));
+        if many {
+            self.created_parts(feature, origin.holder, site)
+        } else {
+            self.new_value(feature, element, origin.holder, site)
         }
-        self.creatable_class(element);
+        .map(Some)
+    }
+
+    /// An instance of `element`, with what the body of the usage says of its features.
+    fn new_value(
+        &mut self,
+        feature: ElementId,
+        element: ElementId,
+        scope: Option<InstanceId>,
+        site: Site,
+    ) -> Lowerable<Expression> {
+        self.refuse_behaviour_of_created(feature)?;
+        let (model, class) = (self.model, self.creatable_class(element));
+        let is_refined = |written: ElementId| {
+            element != feature && model.owner(written).is_some_and(|owner| model.kind(owner).is(Kind::Feature))
+        };
         let mut given = Vec::new();
         for member in self.features(feature) {
-            let is_refined = |it: &crate::features::Valuation| {
-                model.owner(it.written).is_some_and(|owner| model.kind(owner).is(Kind::Feature))
+            let value = match self.valuation(member) {
+                Some(valuation) if is_refined(valuation.written) => {
+                    self.expression(scope, valuation.written.file, valuation.expr)?
+                }
+                None if model.owner(member) == Some(feature)
+                    && is_refined(member)
+                    && self.created_count(member) > 0 =>
+                {
+                    self.created_parts(member, scope, site)?
+                }
+                _ => continue,
             };
-            if let Some(valuation) = self.valuation(member).filter(|it| element != feature && is_refined(it)) {
-                given.push((
-                    self.feature_id(member),
-                    self.expression(origin.holder, valuation.written.file, valuation.expr)?,
-                ));
-            }
+            given.push((self.feature_id(member), value));
         }
-        Ok(Some(Expression { site, kind: ExpressionKind::New(class, given) }))
+        self.refuse_running_parts(feature, &given)?;
+        Ok(Expression { site, kind: ExpressionKind::New(class, given) })
     }
 
     /// Gives each class its own form of each behaviour that some statement starts.

@@ -1,5 +1,6 @@
 //! Connections, bindings and flows: between ports they carry messages, and between features values.
 
+use pipeline_diagnostics::codes;
 use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{ExprKind, Flags, Kind, RelationKind, Role};
@@ -27,7 +28,8 @@ impl Lowering<'_, '_> {
 
     fn connector(&mut self, scope: InstanceId, element: ElementId) -> Lowerable {
         let (model, kind) = (self.model, self.model.kind(element));
-        let is_bound_port = kind.is(Kind::PortUsage) && self.valuation(element).is_some();
+        let is_bound_port =
+            kind.is(Kind::PortUsage) && self.valuation(element).is_some() && self.selected_variant(element).is_none();
         let kind = match kind {
             _ if is_bound_port || kind.is(Kind::BindingConnector) => ConnectionKind::Binding,
             // A message only describes an exchange, and an allocation a responsibility.
@@ -67,10 +69,37 @@ impl Lowering<'_, '_> {
             return Ok(());
         }
         let ends = chains.iter().map(|chain| self.resolve_chain(at, chain)).collect::<Lowerable<Vec<_>>>()?;
+        for (chain, end) in chains.iter().zip(&ends) {
+            let is_loose = match end {
+                Meaning::Instances(_) => false,
+                _ if kind == ConnectionKind::Link => {
+                    chain.last().is_some_and(|&it| model.kind(it).is_any(&[Kind::PartUsage, Kind::PortUsage]))
+                }
+                Meaning::Value(_) => {
+                    chain.iter().any(|&it| model.kind(it).is(Kind::PortUsage)) && !self.is_within_port(at, chain)
+                }
+                _ => false,
+            };
+            if is_loose {
+                self.loose_ends.push((element, chain.clone()));
+                return Ok(());
+            }
+        }
         for (position, from) in ends.iter().enumerate() {
             ends[position + 1..].iter().try_for_each(|to| self.join(link, from.clone(), to.clone()))?;
         }
         Ok(())
+    }
+
+    /// Whether the last port of a chain exists from the start.
+    fn is_within_port(&mut self, at: Mention, chain: &[ElementId]) -> bool {
+        let port = chain.iter().rposition(|&it| self.model.kind(it).is(Kind::PortUsage));
+        port.is_some_and(|port| matches!(self.resolve_chain(at, &chain[..=port]), Ok(Meaning::Instances(_))))
+    }
+
+    fn warn_of_idle_flow(&mut self, link: Link) {
+        let help = "let it join two ports, two of their items, or two features that hold values";
+        self.warn(codes::NO_EFFECT, self.head(link.element), "a run carries nothing between such ends of a flow", help);
     }
 
     fn join(&mut self, link: Link, from: Meaning, to: Meaning) -> Lowerable {
@@ -102,6 +131,14 @@ impl Lowering<'_, '_> {
             {
                 self.give(link, Meaning::Instances(from), slot)
             }
+            (Meaning::Instances(_), Meaning::Slot(item)) | (Meaning::Slot(item), Meaning::Instances(_))
+                if link.kind == ConnectionKind::Flow
+                    && (self.port_holding(item).is_none()
+                        || !matches!(self.program.slots[item].ty, Type::Class(_))) =>
+            {
+                self.warn_of_idle_flow(link);
+                Ok(())
+            }
             (Meaning::Instances(ports), Meaning::Slot(item)) if link.kind == ConnectionKind::Flow => {
                 ports.into_iter().for_each(|port| self.carry(link, item, Some(port), self.port_holding(item)));
                 Ok(())
@@ -131,6 +168,7 @@ impl Lowering<'_, '_> {
                 }
             }
             _ if link.kind == ConnectionKind::Flow && self.instances[link.scope].kind == InstanceKind::Structure => {
+                self.warn_of_idle_flow(link);
                 Ok(())
             }
             _ => Err(self.refuse(link.element, "neither end of this is a feature that a run can set", "")),

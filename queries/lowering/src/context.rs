@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
-use pipeline_diagnostics::{Diagnostic, FileId, Span, codes};
+use pipeline_diagnostics::{Code, Diagnostic, FileId, Span, codes};
 use pipeline_ir::*;
 use pipeline_model::{ElementId, Model};
 
@@ -142,6 +142,14 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) request_files: Vec<FileId>,
     /// The feature that the command line is setting.
     pub(crate) expected: Option<ElementId>,
+    /// For the slot of a feature that others of its instance subset, those others.
+    pub(crate) subsets: HashMap<SlotId, Vec<ElementId>>,
+    /// The parts whose behaviours begin with them.
+    pub(crate) running: HashSet<InstanceId>,
+    /// The successions between the actions that begin with their parts.
+    pub(crate) precedences: Vec<(Site, [ActionId; 2])>,
+    /// The connectors with an end that is no part or port from the start, and the features that lead to it.
+    pub(crate) loose_ends: Vec<(ElementId, Vec<ElementId>)>,
     /// How many locals are in use.
     pub(crate) locals: u32,
 }
@@ -188,7 +196,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         }
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
-            value_counts last_payloads keeps_empty_actions request_files expected locals)
+            value_counts last_payloads keeps_empty_actions request_files expected subsets running precedences loose_ends locals)
     }
 
     fn complete(&mut self) {
@@ -220,8 +228,12 @@ impl<'m, 'db> Lowering<'m, 'db> {
             self.report(defined);
         }
         self.define_constraints(instance);
+        self.define_value_constraints(instance)?;
         match self.instances[instance].kind {
-            InstanceKind::Structure => self.define_lasting_values(instance),
+            InstanceKind::Structure => {
+                self.define_lasting_values(instance);
+                self.define_precedences(instance)?;
+            }
             InstanceKind::Action(action, style) => self.define_action(instance, action, style)?,
             InstanceKind::State(state) => self.define_state(instance, state)?,
             InstanceKind::Transition | InstanceKind::Created(_) | InstanceKind::Function | InstanceKind::Block => {}
@@ -259,6 +271,10 @@ impl<'m, 'db> Lowering<'m, 'db> {
 
     pub(crate) fn report<T>(&mut self, result: Lowerable<T>) -> Option<T> {
         result.map_err(|refusal| self.diagnostics.push(*refusal)).ok()
+    }
+
+    pub(crate) fn warn(&mut self, code: Code, span: Span, message: impl Into<String>, help: &str) {
+        self.diagnostics.push(Diagnostic::new(code, span, message).with_help(help));
     }
 
     pub(crate) fn named_site(&mut self, element: ElementId, parent: Option<Site>) -> Site {

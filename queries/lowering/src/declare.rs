@@ -78,15 +78,22 @@ impl Lowering<'_, '_> {
         let (ty, many) = (self.type_of_feature(feature), self.is_many(feature));
         let fixed = self.valuation(feature).is_some_and(|it| it.is_fixed());
         self.origins.push(SlotOrigin { feature, holder });
-        self.program.slots.push(Slot { site, ty, many, initial: Initial::Unset, fixed })
+        let most = self.most(feature);
+        self.program.slots.push(Slot { site, ty, many, most, initial: Initial::Unset, fixed })
     }
 
     /// A slot without a name, which serves `element`.
     pub(crate) fn add_hidden_slot(&mut self, element: ElementId, holder: Option<InstanceId>) -> SlotId {
         let site = self.sources.unnamed(self.head(element));
         self.origins.push(SlotOrigin { feature: element, holder });
-        let slot =
-            self.program.slots.push(Slot { site, ty: Type::Any, many: true, initial: Initial::Unset, fixed: false });
+        let slot = self.program.slots.push(Slot {
+            site,
+            ty: Type::Any,
+            many: true,
+            most: None,
+            initial: Initial::Unset,
+            fixed: false,
+        });
         holder.into_iter().for_each(|holder| self.instances[holder].scratch.push((element, slot)));
         slot
     }
@@ -109,7 +116,8 @@ impl Lowering<'_, '_> {
             .map(|parent| self.performer(parent))
             .filter(|&it| !matches!(self.instances[it].kind, InstanceKind::Created(_)));
         let owner = owner.map(|owner| self.object(owner));
-        let class = self.definition(element).map(|definition| self.class(definition));
+        let class = self.selected_variant(element).and_then(|it| self.definition(it)).or(self.definition(element));
+        let class = class.map(|definition| self.class(definition));
         let object = self.program.objects.push(Object { site, kind, owner, class, fields: Vec::new() });
         self.instances[instance].object = Some(object);
         object
@@ -124,7 +132,7 @@ impl Lowering<'_, '_> {
         self.scopes(Some(instance)).find(is_it).unwrap_or(instance)
     }
 
-    fn is_concrete(&self, feature: ElementId) -> bool {
+    pub(crate) fn is_concrete(&self, feature: ElementId) -> bool {
         !self
             .flags(feature)
             .intersects(Flags::ABSTRACT | Flags::INOUT | Flags::END | Flags::SNAPSHOT | Flags::TIMESLICE)
@@ -166,7 +174,8 @@ impl Lowering<'_, '_> {
         let behaviours: Vec<_> = features.iter().copied().filter(|&it| runs && self.starts_by_itself(it)).collect();
         // A machine starts before the sub-parts do, so its place is kept.
         let mut place = self.program.starts.len();
-        features.iter().try_for_each(|&feature| self.declare_data(instance, feature, true))?;
+        self.declare_all_data(instance, &features, true)?;
+        self.running.extend(runs.then_some(instance));
         for &behaviour in &behaviours {
             let is_exhibited = behaviours.iter().any(|&other| {
                 let exhibited = self.model.related(other, RelationKind::References);
@@ -193,6 +202,10 @@ impl Lowering<'_, '_> {
             self.starts_by_itself(target)
                 && self.model.owner(target).is_some_and(|owner| self.model.kind(owner).is(Kind::Type))
         };
+        if let Some(chain) = self.hosted_chain(behaviour) {
+            return chain[..chain.len() - 1].iter().any(|&it| self.model.kind(it).is(Kind::ActionUsage))
+                || self.starts_by_itself(chain[chain.len() - 1]);
+        }
         path.is_chain()
             || self
                 .model
@@ -235,7 +248,13 @@ impl Lowering<'_, '_> {
     }
 
     /// Declares a feature that is no behaviour. Parts exist from the start only in what is `lasting` itself.
-    fn declare_data(&mut self, instance: InstanceId, feature: ElementId, lasting: bool) -> Lowerable {
+    pub(crate) fn declare_data(
+        &mut self,
+        instance: InstanceId,
+        feature: ElementId,
+        lasting: bool,
+        subsets: &[ElementId],
+    ) -> Lowerable {
         let kind = self.model.kind(feature);
         if kind.is(Kind::Flow) && !self.flags(feature).contains(Flags::MESSAGE) && self.may_join_pins(instance) {
             self.add_hidden_slot(feature, Some(instance));
@@ -246,18 +265,19 @@ impl Lowering<'_, '_> {
         let slot = self.add_slot(feature, Some(instance));
         let is_port = kind.is(Kind::PortUsage) && !self.flags(feature).contains(Flags::END);
         let is_part = lasting
-            && kind.is(Kind::ItemUsage)
-            && self.is_concrete(feature)
-            && self.direction(feature).is_empty()
-            && !self.flags(feature).contains(Flags::REFERENCE)
-            && self.valuation(feature).is_none()
+            && self.is_composite(feature)
+            && (self.valuation(feature).is_none() || self.selected_variant(feature).is_some())
             && !self.variable.contains(&feature);
-        let count = if is_port || is_part { self.multiplicity(feature)?.map_or(1, |it| it.lower) } else { 0 };
-        if count == 0 {
+        let lower = if is_port || is_part { self.multiplicity(feature)?.map_or(1, |it| it.lower) } else { 0 };
+        let mut parts = self.subsetting_parts(instance, slot, subsets, lower)?;
+        let count = if self.subsets.contains_key(&slot) { 0 } else { lower.saturating_sub(parts.len() as u64) };
+        if count == 0 && parts.is_empty() {
             self.add_member(instance, feature, Member::Slot(slot));
             return Ok(());
         }
-        self.refuse_variation(feature)?;
+        if count > 0 {
+            self.refuse_variation(feature)?;
+        }
         if count > MOST_INSTANCES as u64 {
             return Err(self.refuse(
                 feature,
@@ -265,21 +285,30 @@ impl Lowering<'_, '_> {
                 "",
             ));
         }
-        self.presumed.extend(self.aliases(feature).filter(|_| is_part).collect::<Vec<_>>());
-        let (mut parts, site) = (Vec::new(), self.program.slots[slot].site);
-        for number in 1..=count {
+        self.presumed.extend(self.aliases(feature).filter(|_| !is_port).collect::<Vec<_>>());
+        let site = self.program.slots[slot].site;
+        for number in lower - count + 1..=lower {
             let name = format!("{}[{number}]", self.name(feature));
-            let site = if count == 1 {
+            let site = if lower == 1 {
                 site
             } else {
                 self.sources.add(self.sources.span(site), name, self.sources.parent(site))
             };
             parts.push(self.declare_structure(feature, Some(instance), site, true)?);
         }
+        self.program.slots[slot].many |= parts.len() > 1;
         let objects = parts.iter().map(|&part| self.object(part).into()).collect();
         self.program.slots[slot].initial = Initial::Bound(Expression::constant(site, Value::sequence(objects)));
         self.add_member(instance, feature, Member::Instances(parts, Some(slot)));
         Ok(())
+    }
+
+    /// Whether it is a part or an item that comes into being with its owner.
+    pub(crate) fn is_composite(&self, feature: ElementId) -> bool {
+        self.model.kind(feature).is(Kind::ItemUsage)
+            && self.is_concrete(feature)
+            && self.direction(feature).is_empty()
+            && !self.flags(feature).contains(Flags::REFERENCE)
     }
 
     fn may_join_pins(&self, instance: InstanceId) -> bool {
@@ -303,6 +332,7 @@ impl Lowering<'_, '_> {
         mut style: Style,
     ) -> Lowerable<InstanceId> {
         self.refuse_variation(element)?;
+        self.refuse_bound_behaviour(element)?;
         let repeats = |it: InstanceId| match self.instances[it] {
             Instance { kind: InstanceKind::Action(_, Style::Callee), element: callee, .. }
                 if Some(callee) == self.definition(element) =>
@@ -325,7 +355,7 @@ impl Lowering<'_, '_> {
             self.instances[instance].features = parameters;
         }
         let (first, features) = (self.program.slots.len() as u32, self.instances[instance].features.clone());
-        features.iter().try_for_each(|&feature| self.declare_data(instance, feature, style == Style::Started))?;
+        self.declare_all_data(instance, &features, style == Style::Started)?;
         if self.model.kind(element).is(Kind::ForLoopActionUsage) {
             (0..2).for_each(|_| _ = self.add_hidden_slot(element, Some(instance)));
         }
@@ -373,6 +403,7 @@ impl Lowering<'_, '_> {
         outer: Option<StateId>,
     ) -> Lowerable<InstanceId> {
         self.refuse_variation(element)?;
+        self.refuse_bound_behaviour(element)?;
         if self.scopes(parent).any(|it| self.instances[it].element == element) {
             return Err(self.refuse(element, format!("{} contains itself without end", self.describe(element)), ""));
         }
@@ -392,11 +423,14 @@ impl Lowering<'_, '_> {
             self.object(instance);
         }
         let features = self.instances[instance].features.clone();
-        for &feature in &features {
-            if !["isRunToCompletion", "runToCompletionScope"].iter().any(|name| self.is_standard(feature, name)) {
-                self.declare_data(instance, feature, outer.is_none())?;
-            }
-        }
+        let is_data = |&it: &ElementId| {
+            !["isRunToCompletion", "runToCompletionScope"].iter().any(|name| self.is_standard(it, name))
+        };
+        self.declare_all_data(
+            instance,
+            &features.iter().copied().filter(is_data).collect::<Vec<_>>(),
+            outer.is_none(),
+        )?;
         for &feature in &features {
             let (kind, role) = (self.model.kind(feature), self.role(feature));
             let member = if matches!(role, Role::Entry | Role::Do | Role::Exit) {

@@ -44,8 +44,8 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Member(operand, path) => {
                 let (value, chain) = (self.expression(scope, file, operand)?, self.chain(file, path)?);
-                let meaning =
-                    chain.into_iter().try_fold(Meaning::Value(value), |of, feature| self.step(at, of, feature))?;
+                let of = self.part_at(&value).map_or(Meaning::Value(value), |part| Meaning::Instances(vec![part]));
+                let meaning = chain.into_iter().try_fold(of, |of, feature| self.step(at, of, feature))?;
                 return self.value_of(at, meaning);
             }
             ExprKind::Unary(UnaryOperator::Plus, operand) => return self.expression(scope, file, operand),
@@ -128,6 +128,13 @@ impl Lowering<'_, '_> {
         Ok(Expression { site, kind })
     }
 
+    /// The part that `wheels#(2)` is in every run.
+    fn part_at(&self, value: &Expression) -> Option<InstanceId> {
+        let ExpressionKind::Binary(BinaryOp::Index, items, position) = &value.kind else { return None };
+        let item = code::binary(&self.program, BinaryOp::Index, items.as_constant()?, position.as_constant()?).ok()?;
+        self.instances.iter().find(|it| it.1.object.is_some_and(|object| item == Value::Object(object))).map(|it| it.0)
+    }
+
     /// Folds only what has a unit in it: what `/` of two integers means is up to the back end.
     fn binary(
         &mut self,
@@ -137,10 +144,33 @@ impl Lowering<'_, '_> {
         left: &Expr,
         right: &Expr,
     ) -> Lowerable<ExpressionKind> {
+        if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
+            && let Some(is_selected) = self.is_selected(scope, file, [left, right])
+        {
+            return Ok(ExpressionKind::Constant((is_selected == (op == BinaryOp::Equal)).into()));
+        }
         let (left, right) = (self.expression(scope, file, left)?, self.expression(scope, file, right)?);
+        let left = if op == BinaryOp::Coalesce { item_if_any(left) } else { left };
         let has_unit = |value: &Value| matches!(value, Value::Unit(_) | Value::Quantity(_));
         let operands = left.as_constant().zip(right.as_constant()).filter(|(a, b)| has_unit(a) || has_unit(b));
         let folded = operands.and_then(|(a, b)| code::binary(&self.program, op, a, b).ok());
         Ok(folded.map_or_else(|| ExpressionKind::Binary(op, Box::new(left), Box::new(right)), ExpressionKind::Constant))
     }
+}
+
+/// Before `??`, a position beyond the end gives nothing instead of failing.
+fn item_if_any(value: Expression) -> Expression {
+    let (site, ExpressionKind::Binary(BinaryOp::Index, items, position)) = (value.site, &value.kind) else {
+        return value;
+    };
+    let at_most = |low, high| Expression::binary(site, BinaryOp::LessOrEqual, low, high);
+    let (position, size) =
+        (Expression::clone(position), Expression::builtin(site, Builtin::Size, vec![Expression::clone(items)]));
+    let is_there = Expression::binary(
+        site,
+        BinaryOp::And,
+        at_most(Expression::constant(site, 1), position.clone()),
+        at_most(position, size),
+    );
+    Expression::conditional(site, is_there, value, Expression::constant(site, Value::Null))
 }

@@ -2,7 +2,7 @@
 
 use pipeline_ir::{Type, Value};
 use pipeline_model::ElementId;
-use pipeline_syntax::{Expr, ExprKind, Flags, Kind, Role, Slot};
+use pipeline_syntax::{BinaryOperator, Expr, ExprKind, Flags, Kind, Role, Slot};
 
 use crate::context::{Lowerable, Lowering};
 
@@ -127,14 +127,41 @@ impl<'db> Lowering<'_, 'db> {
     pub(crate) fn is_many(&mut self, feature: ElementId) -> bool {
         match self.multiplicity(feature) {
             Ok(Some(multiplicity)) => multiplicity.upper.is_none_or(|upper| upper > 1),
-            Ok(None) => self.valuation(feature).is_some_and(|it| {
-                matches!(
-                    it.expr.kind,
-                    ExprKind::Sequence(_) | ExprKind::Binary(pipeline_syntax::BinaryOperator::Range, ..)
-                )
-            }),
+            Ok(None) => self.valuation(feature).is_some_and(|it| self.gives_many(it.written, it.expr)),
             Err(_) => true,
         }
+    }
+
+    fn gives_many(&mut self, written: ElementId, expr: &Expr) -> bool {
+        const SEQUENCES: [&str; 11] = [
+            "collect",
+            "select",
+            "reject",
+            "union",
+            "intersection",
+            "including",
+            "includingAt",
+            "excluding",
+            "excludingAt",
+            "subsequence",
+            "tail",
+        ];
+        match &expr.kind {
+            ExprKind::Sequence(_)
+            | ExprKind::Binary(BinaryOperator::Range, ..)
+            | ExprKind::Collect(..)
+            | ExprKind::Select(..) => true,
+            ExprKind::Call(path, _) => self
+                .model
+                .target(written.file, path)
+                .is_some_and(|it| self.model.is_library(it) && SEQUENCES.contains(&self.name(it))),
+            _ => false,
+        }
+    }
+
+    /// The upper bound of a feature that holds several values.
+    pub(crate) fn most(&mut self, feature: ElementId) -> Option<u32> {
+        u32::try_from(self.multiplicity(feature).ok()??.upper?).ok().filter(|&most| most > 1)
     }
 
     pub(crate) fn type_of_feature(&mut self, feature: ElementId) -> Type {

@@ -11,6 +11,12 @@ use crate::context::{Equation, InstanceKind, Lowering, Member, Style, refusal};
 impl Lowering<'_, '_> {
     pub(crate) fn finish(mut self) -> Lowered {
         self.describe_objects();
+        // From connectors that were met after the action that they start at.
+        for (instance, statements) in std::mem::take(&mut self.outputs) {
+            if let InstanceKind::Action(action, _) = self.instances[instance].kind {
+                self.program.actions[action].end.extend(statements);
+            }
+        }
         for object in self.program.objects.values() {
             self.assigned.extend(
                 object.fields.iter().filter(|field| self.assigned_fields.contains(&field.0)).map(|field| field.1),
@@ -28,7 +34,10 @@ impl Lowering<'_, '_> {
             }
         }
         self.order_values();
+        self.read_inputs_on_beginning();
+        self.order_starts();
         self.warn_of_snapshots();
+        self.report_unheeded();
         let mut seen = HashSet::default();
         self.diagnostics.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));
         let spans = self
@@ -115,6 +124,7 @@ impl Lowering<'_, '_> {
                             self.instances[holder].kind,
                             InstanceKind::Structure | InstanceKind::Action(_, Style::Started)
                         ) || self.instances[holder].parent.is_none()
+                            || matches!(self.instances[holder].kind, InstanceKind::State(_)) && firmness(follower) == 0
                     });
                     if follows(leader) == follows(follower) {
                     } else if firmness(follower) < 2 && is_lasting {

@@ -232,11 +232,15 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// One that is only described in words asserts nothing that a run could check.
+    pub(crate) fn is_checked_constraint(&self, feature: ElementId) -> bool {
+        self.model.kind(feature) == Kind::AssertConstraintUsage
+            && self.own_generals(feature).any(|it| self.operand(it, Operand::Result).is_some())
+    }
+
     pub(crate) fn define_constraints(&mut self, instance: InstanceId) {
         for feature in self.instances[instance].features.clone() {
-            let is_asserted = self.model.kind(feature) == Kind::AssertConstraintUsage;
-            // One that is only described in words asserts nothing that a run could check.
-            if is_asserted && self.own_generals(feature).any(|it| self.operand(it, Operand::Result).is_some()) {
+            if self.is_checked_constraint(feature) {
                 let constraint = self.constraint(instance, feature);
                 self.report(constraint).into_iter().for_each(|constraint| self.program.constraints.push(constraint));
             }

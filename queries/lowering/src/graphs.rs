@@ -215,7 +215,22 @@ impl Lowering<'_, '_> {
                 .map(|it| vec![it])
                 .ok_or_else(|| self.refuse(edge, format!("nothing comes {side} this {}", syntax.kind.words()), "")),
         };
-        Ok([end(written[0], &|| model.source(edge), "before")?, end(written[1], &following, "after")?])
+        let mut from = end(written[0], &|| model.source(edge), "before")?;
+        let siblings = model.summary(edge).members(syntax.owner);
+        let mut before =
+            siblings[..siblings.partition_point(|&node| node < edge.node)].iter().rev().map(|&node| edge.at(node));
+        let nearest = before.find(|&it| it == from[0] || model.kind(it) == Kind::InitialNode);
+        if written[0].is_some() || nearest != Some(from[0]) {
+            from[0] = self.own_start(from[0]);
+        }
+        Ok([from, end(written[1], &following, "after")?])
+    }
+
+    /// `perform o.b.start` is named `start` too, and hides the one that `first start` means.
+    fn own_start(&self, named: ElementId) -> ElementId {
+        let hides_it =
+            self.name(named) == "start" && !self.model.is_library(named) && self.started_behaviour(named).is_some();
+        self.model.standard("Actions::Action::start").filter(|_| hides_it).unwrap_or(named)
     }
 
     fn graph(
@@ -242,7 +257,9 @@ impl Lowering<'_, '_> {
                 .next()
                 .map(|path| self.chain(first.file, path))
                 .transpose()?;
-            named.extend(target.map(|chain| self.node(&mut draft, instance, chain[0], first)).transpose()?);
+            named.extend(
+                target.map(|chain| self.node(&mut draft, instance, self.own_start(chain[0]), first)).transpose()?,
+            );
         }
         let (mut has_incoming, mut has_outgoing) =
             (vec![false; draft.elements.len()], vec![false; draft.elements.len()]);

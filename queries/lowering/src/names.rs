@@ -94,7 +94,8 @@ impl Lowering<'_, '_> {
     fn find(&mut self, at: Mention, element: ElementId) -> Lowerable<Meaning> {
         let (model, span) = (self.model, self.sources.span(at.site));
         let mut has_left_function = false;
-        for scope in self.scopes(at.scope).collect::<Vec<_>>() {
+        let mut next = at.scope;
+        while let Some(scope) = next {
             let instance = &self.instances[scope];
             let is_local = instance.kind == InstanceKind::Created(None)
                 || matches!(instance.members.get(&element), Some(Member::Local(_) | Member::Value(_)));
@@ -116,9 +117,20 @@ impl Lowering<'_, '_> {
                 return Ok(Meaning::Instances(vec![scope]));
             }
             has_left_function |= is_function;
+            // What no type owns is the same from everywhere, so it needs no host.
+            let is_owned = model
+                .owner(element)
+                .is_some_and(|it| model.kind(it).is(Kind::Type) && model.kind(it) != Kind::EnumerationDefinition);
+            next = if is_owned && !model.is_library(element) {
+                self.outer_scope(scope, at.site)?
+            } else {
+                self.instances[scope].parent
+            };
         }
         match (at.scope, self.name(element)) {
-            (Some(scope), "this") if model.is_library(element) => Ok(Meaning::Instances(vec![self.performer(scope)])),
+            (Some(scope), "this") if model.is_library(element) => {
+                Ok(Meaning::Instances(vec![self.performer_at(at, scope)?]))
+            }
             (Some(scope), "self") if model.is_library(element) => {
                 let is_named = |&it: &InstanceId| {
                     !matches!(
@@ -167,7 +179,7 @@ impl Lowering<'_, '_> {
         self.reached.insert(element);
         let is_object =
             kind.is(Kind::OccurrenceUsage) && self.valuation(element).is_none() && !self.variable.contains(&element);
-        if is_object || self.role(element) == Role::Variant {
+        if is_object || self.role(element) == Role::Variant && self.valuation(element).is_none() {
             self.presumed.insert(element);
             // An action that nothing here performs is only its features, with the values that they start with.
             let runs = kind.is(Kind::ItemUsage) && self.role(element) != Role::Variant;
@@ -230,6 +242,7 @@ impl Lowering<'_, '_> {
                 Some(Meaning::Instances(instances))
             }
             Meaning::Slot(other) if is_shared => Some(Meaning::Slot(other)),
+            Meaning::Value(field) if is_shared && as_place(field.clone()).is_some() => Some(Meaning::Value(field)),
             _ => None,
         }
     }
@@ -274,6 +287,18 @@ impl Lowering<'_, '_> {
             let message = format!("{} has no value that a run can read here", self.describe(feature));
             return Err(refusal(self.sources.span(at.site), message, ""));
         };
+        match self.guests(owner, own)[..] {
+            [] => {}
+            [guest] => return Ok(Meaning::Instances(vec![guest])),
+            _ => {
+                let message = format!("{} is performed from several places", self.describe(own));
+                return Err(refusal(
+                    self.sources.span(at.site),
+                    message,
+                    "name one of them: `perform action first ::> part.action`",
+                ));
+            }
+        }
         let site = self.named_site(own, Some(self.instances[owner].site));
         let idle = self.declare_structure(own, Some(owner), site, false)?;
         let member = Member::Instances(vec![idle], None);
@@ -320,11 +345,16 @@ impl Lowering<'_, '_> {
 
     /// What `this` is in a scope.
     pub(crate) fn this(&mut self, scope: InstanceId, site: Site) -> Lowerable<Expression> {
-        self.value_of(Mention::new(Some(scope), site), Meaning::Instances(vec![self.performer(scope)]))
+        let at = Mention::new(Some(scope), site);
+        let performer = self.performer_at(at, scope)?;
+        self.value_of(at, Meaning::Instances(vec![performer]))
     }
 
     /// None if the expression is nothing that can be assigned.
     pub(crate) fn place(&mut self, scope: InstanceId, file: FileId, expr: &Expr) -> Lowerable<Option<Place>> {
+        if let ExprKind::Member(..) = expr.kind {
+            return self.expression(Some(scope), file, expr).map(as_place);
+        }
         let ExprKind::Reference(path) = &expr.kind else { return Ok(None) };
         let (at, chain) = (self.mention(Some(scope), expr.range.in_file(file)), self.chain(file, path)?);
         self.place_of_chain(self.qualified(at, file, path), &chain)

@@ -7,10 +7,20 @@ use pipeline_syntax::Kind;
 use crate::context::{InstanceId, Lowering};
 
 impl Lowering<'_, '_> {
-    /// What has taken the place, in the instances around, of the behaviours that `element` performs or subsets.
+    /// What gives `element` its body, besides what it specializes.
     fn overriders(&self, element: ElementId, around: Option<InstanceId>) -> Vec<ElementId> {
+        let mut overriders = self.redefiners(element, around);
+        let mut generals = overriders.iter().chain([&element]).flat_map(|&it| self.own_generals(it));
+        let variant = generals.find_map(|it| self.selected_variant(it));
+        drop(generals);
+        overriders.extend(variant);
+        overriders
+    }
+
+    /// What has taken the place, in the instances around, of the behaviours that `element` performs or subsets.
+    fn redefiners(&self, element: ElementId, around: Option<InstanceId>) -> Vec<ElementId> {
         let is_behaviour = |it: &ElementId| self.model.kind(*it).is(Kind::ActionUsage);
-        if !is_behaviour(&element) {
+        if !is_behaviour(&element) || self.hosted_chain(element).is_some() {
             return Vec::new();
         }
         let named =

@@ -106,7 +106,8 @@ impl<'db> Lowering<'_, 'db> {
                 None => (name, None),
             };
             if let Some(Meaning::Instances(instances)) = &meaning {
-                element = instances.first().map_or(element, |&it| self.instances[it].element);
+                let mut elements = instances.iter().map(|&it| self.instances[it].element);
+                element = elements.next().filter(|&first| elements.all(|it| it == first)).unwrap_or(element);
             }
             let found = if meaning.is_none() {
                 self.seen_from_entry(Name::new(&name))
@@ -169,11 +170,7 @@ impl<'db> Lowering<'_, 'db> {
         let (file, expr) = self.parse(&text[equals + 1..])?;
         self.expected = Some(self.origins[slot].feature);
         let value = self.expression(Some(entry), file, expr).map_err(|refusal| refusal.message)?;
-        if let Some(constant) = value.as_constant() {
-            let (Slot { ty, many, .. }, site) = (self.program.slots[slot].clone(), value.site);
-            code::conform(constant.clone(), ty, many)
-                .map_err(|kind| kind.at(site).message(&self.program, &self.sources))?;
-        }
+        self.check_given(self.origins[slot].feature, &value)?;
         self.inputs.insert(slot, Input::Value(value));
         Ok(())
     }
@@ -190,7 +187,11 @@ impl<'db> Lowering<'_, 'db> {
         for clause in cuts.windows(2).map(|pair| &text[pair[0]..pair[1]]) {
             if let Some(time) = clause.strip_prefix("at") {
                 let (file, expr) = self.parse(time)?;
-                at = Some(self.expression(Some(entry), file, expr).map_err(|refusal| refusal.message)?);
+                let time = self.expression(Some(entry), file, expr).map_err(|refusal| refusal.message)?;
+                if time.as_constant().is_some_and(|it| it.as_seconds().is_none_or(|seconds| seconds < 0.0)) {
+                    return Err("`at` needs a time that is not negative, such as `5 [s]`".to_owned());
+                }
+                at = Some(time);
             } else if let Some(part) = clause.strip_prefix("to") {
                 path.insert(0, part.trim());
             } else {

@@ -108,7 +108,7 @@ impl<'db> Lowering<'_, 'db> {
                     (self.chain(element.file, path)?, self.mention(Some(scope), path.range().in_file(element.file)));
                 let (object, behaviour) = (&chain[..chain.len() - 2], self.feature_id(chain[chain.len() - 2]));
                 let object = if object.is_empty() {
-                    Meaning::Instances(vec![self.performer(scope)])
+                    Meaning::Instances(vec![self.performer_at(at, scope)?])
                 } else {
                     self.resolve_chain(at, object)?
                 };
@@ -122,7 +122,7 @@ impl<'db> Lowering<'_, 'db> {
     fn assignment(&mut self, scope: InstanceId, element: ElementId, site: Site) -> Lowerable<Statement> {
         let target = self.operand(element, Operand::Target);
         let feature = match target.map(|target| &target.kind) {
-            Some(ExprKind::Reference(path)) => Some(self.target(element.file, path)?),
+            Some(ExprKind::Reference(path) | ExprKind::Member(_, path)) => Some(self.target(element.file, path)?),
             _ => None,
         };
         self.assigned_features.extend(feature.iter().flat_map(|&it| self.aliases(it)).collect::<Vec<_>>());
@@ -131,7 +131,7 @@ impl<'db> Lowering<'_, 'db> {
             self.refuse(
                 element,
                 "only a feature of one object can be assigned",
-                "name it by a path, such as `engine.speed`",
+                "name it by a path, such as `engine.speed` or `wheels#(2).mass`, or by the variable of a `for` loop",
             )
         })?;
         let mut value = self.required(scope, element, Operand::Assigned)?;

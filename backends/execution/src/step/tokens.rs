@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pipeline_ir::code::{FaultKind, MOST_ITEMS, append, binary, conform};
+use pipeline_ir::code::{FaultKind, MOST_ITEMS, append, binary, conform, within_bound};
 use pipeline_ir::*;
 
 use super::{Fallible, Stepper};
@@ -179,6 +179,9 @@ impl Stepper<'_> {
                     let value = self.evaluate(value)?;
                     match (&mut self.world.values[slot.index()], value) {
                         (Value::Integer(old), Value::Integer(new)) if ty == Type::Integer => *old = new,
+                        (old, new) if many => {
+                            *old = plan.program.slots[slot].admit(new).map_err(|kind| kind.at(plan.site(pc)))?
+                        }
                         (old, new) => *old = conform(new, ty, many).map_err(|kind| kind.at(plan.site(pc)))?,
                     }
                     self.note_assignment(pc, slot);
@@ -343,7 +346,10 @@ impl Stepper<'_> {
             }
             (Value::Sequence(queue), _) if growth == Growth::Deliveries => Arc::make_mut(queue).push(more),
             _ if growth == Growth::Deliveries => *value = Value::Sequence(Arc::new(vec![more])),
-            _ if growth == Growth::Items => append(value, &conform(more, program.slots[slot].ty, true)?)?,
+            _ if growth == Growth::Items => {
+                append(value, &conform(more, program.slots[slot].ty, true)?)?;
+                within_bound(value, program.slots[slot].most)?;
+            }
             (Value::String(start), Value::String(more)) if start.len() + more.len() <= MOST_ITEMS => {
                 Arc::make_mut(start).push_str(more)
             }
@@ -359,7 +365,7 @@ impl Stepper<'_> {
             let name = self.plan.sources.name(declared.site);
             return Err(FaultKind::invalid(format_args!("`{name}` is bound, and cannot be assigned")).at(site));
         }
-        self.world.values[slot.index()] = conform(value, declared.ty, declared.many).map_err(|kind| kind.at(site))?;
+        self.world.values[slot.index()] = declared.admit(value).map_err(|kind| kind.at(site))?;
         Ok(())
     }
 
@@ -399,7 +405,7 @@ impl Stepper<'_> {
         };
         let position = program.classes[class].position(feature).ok_or_else(|| missing.at(site))?;
         let field = &program.classes[class].fields[position];
-        fields[position] = conform(value, field.ty, field.many).map_err(|kind| kind.at(site))?;
+        fields[position] = field.admit(value).map_err(|kind| kind.at(site))?;
         Ok(matches!(holder, Value::Record(_)).then_some(holder))
     }
 }

@@ -11,4 +11,7 @@ declare! {
     UNFINISHED = "unfinished", Warning;
     NEVER_PERFORMED = "never-performed", Warning;
     READ_ONCE = "read-once", Warning;
+    NEVER_ACCEPTED = "never-accepted", Warning;
+    NO_EFFECT = "no-effect", Warning;
+    LOST_OUTPUT = "lost-output", Warning;
 }

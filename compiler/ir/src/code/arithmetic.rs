@@ -219,17 +219,15 @@ fn quantities(op: BinaryOp, left: &Value, right: &Value) -> Result<Value, FaultK
     let unit = match op {
         Multiply => a.unit.times(&b.unit, 1),
         Divide | Quotient => a.unit.times(&b.unit, -1),
-        Power => {
-            let power = right.as_f64().filter(|power| power.fract() == 0.0 && power.abs() < 1000.0);
-            power.and_then(|power| Unit::one().times(&a.unit, power as i32))
-        }
+        Power => right.as_f64().filter(|power| power.abs() < 1000.0).and_then(|power| a.unit.power(power)),
         _ => {
+            let is_interval = op == Subtract && a.unit.offset != Real::ZERO && b.unit.offset != Real::ZERO;
             // What is added to a temperature on a scale is a difference, whatever its own unit's zero.
             if a.unit.offset != b.unit.offset && (op == Add || b.unit.offset == Real::ZERO) {
                 Arc::make_mut(&mut b.unit).offset = a.unit.offset;
             }
             let (a, b, unit) = aligned(a, b)?;
-            return Ok(quantity(numbers(op, &a, &b)?, unit));
+            return Ok(quantity(numbers(op, &a, &b)?, if is_interval { Arc::new(unit.interval()) } else { unit }));
         }
     };
     let unit = Arc::new(unit.ok_or_else(|| mismatch(op, left, right))?);

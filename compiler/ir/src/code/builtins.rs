@@ -173,13 +173,10 @@ fn of_scalars(program: &Program, builtin: Builtin, arguments: &[Value]) -> Resul
         (IsZero | IsUnit, [Value::Quantity(it)]) => {
             return of_scalars(program, builtin, std::slice::from_ref(&it.number));
         }
-        (Sqrt, [Value::Quantity(it)]) if it.unit.symbols.iter().all(|symbol| symbol.1 % 2 == 0) => {
-            let halved = |powers: &[(String, i32)]| powers.iter().map(|it| (it.0.clone(), it.1 / 2)).collect();
-            let (symbols, dimension) = (halved(&it.unit.symbols), halved(&it.unit.dimension));
-            let scale = crate::Real::new(it.unit.scale.get().sqrt()).unwrap_or(it.unit.scale);
-            let root = real(it.number.as_f64().unwrap_or_default().sqrt())?;
-            quantity(root, Arc::new(Unit { symbols, dimension, scale, ..Unit::one() }))
-        }
+        (Sqrt, [Value::Quantity(it)]) if it.unit.power(0.5).is_some() => quantity(
+            real(it.number.as_f64().unwrap_or_default().sqrt())?,
+            Arc::new(it.unit.power(0.5).unwrap_or_else(Unit::one)),
+        ),
         (Sin | Cos | Tan | Cot | Sqrt | ToReal, [Value::Quantity(it)]) => {
             return of_scalars(program, builtin, &[convert(it, &Unit::one())?]);
         }

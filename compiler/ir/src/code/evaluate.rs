@@ -88,7 +88,11 @@ impl Evaluator {
         memory: &mut M,
     ) -> Result<Value, Box<Fault>> {
         match code.bound[slot] {
-            Some(routine) => self.nested(code, routine, None, free, memory),
+            Some(routine) => {
+                let (value, declared) = (self.nested(code, routine, None, free, memory)?, &code.program.slots[slot]);
+                super::within_bound(&value, declared.most).map_err(|kind| kind.at(declared.site))?;
+                Ok(value)
+            }
             None => Ok(memory.slot(slot).clone()),
         }
     }

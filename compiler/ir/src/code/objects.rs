@@ -56,11 +56,36 @@ pub fn conform(value: Value, ty: Type, many: bool) -> Result<Value, FaultKind> {
     }
 }
 
+/// Whether a feature with this upper bound can hold the value.
+#[inline]
+pub fn within_bound(value: &Value, most: Option<u32>) -> Result<(), FaultKind> {
+    match (most, value.items().len()) {
+        (Some(most), count) if count > most as usize => {
+            Err(FaultKind::invalid(format_args!("{count} values are given to a feature that holds at most {most}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Slot {
+    pub fn admit(&self, value: Value) -> Result<Value, FaultKind> {
+        within_bound(&value, self.most)?;
+        conform(value, self.ty, self.many)
+    }
+}
+
+impl Field {
+    pub fn admit(&self, value: Value) -> Result<Value, FaultKind> {
+        within_bound(&value, self.most)?;
+        conform(value, self.ty, self.many)
+    }
+}
+
 fn convert(value: Value, ty: Type, many: bool) -> Result<Value, FaultKind> {
     if let Value::Sequence(items) = &value {
         if !many {
             return Err(FaultKind::invalid(format_args!(
-                "{} values are given to a feature that holds one",
+                "{} values are given to a feature that holds one: it needs a multiplicity such as `[*]`",
                 items.len()
             )));
         }
@@ -171,7 +196,7 @@ impl Evaluator {
             let at =
                 declared.position(*feature).ok_or_else(|| FaultKind::NoSuchFeature(*feature, "the type").at(site))?;
             let field = &declared.fields[at];
-            fields[at] = conform(value.clone(), field.ty, field.many).map_err(|kind| kind.at(site))?;
+            fields[at] = field.admit(value.clone()).map_err(|kind| kind.at(site))?;
         }
         // Without a place for objects, an item is just its fields.
         let mut created = match memory.instances_mut().filter(|_| declared.kind == ClassKind::Occurrence) {
@@ -188,7 +213,7 @@ impl Evaluator {
             let is_open = !field.bound && given.iter().all(|it| it.0 != field.feature);
             let Some(default) = field.default.filter(|_| is_open) else { continue };
             let value = self.nested(code, code.functions[default], Some(created.clone()), free, memory)?;
-            let value = conform(value, field.ty, field.many).map_err(|kind| kind.at(site))?;
+            let value = field.admit(value).map_err(|kind| kind.at(site))?;
             match (&mut created, memory.instances_mut()) {
                 (Value::Record(record), _) => Arc::make_mut(record).fields[at] = value,
                 (Value::Object(object), Some(instances)) => {
