@@ -67,8 +67,25 @@ impl Discovery {
     }
 }
 
+/// For a command, which follows the settings of one project, even if that lies below a named folder.
+pub(super) fn discover_one_project(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Result<Discovery> {
+    let (found, mut known) = (discover(request, &[], folders)?, HashMap::default());
+    let named: Vec<_> = request.paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let in_no_project: Vec<_> = named.iter().filter(|path| project_of(path, &mut known).is_none()).collect();
+    let holders: BTreeSet<_> = found.files.iter().filter_map(|found| found.named.and(found.key.0.parent())).collect();
+    let holders = holders.into_iter().filter(|holder| in_no_project.iter().any(|path| holder.starts_with(path)));
+    let mut below: Vec<_> = holders.filter_map(|holder| project_of(holder, &mut known)).collect();
+    below.sort();
+    below.dedup_by(|inner, outer| inner.starts_with(outer));
+    if below.is_empty() { Ok(found) } else { discover(request, &below, folders) }
+}
+
 /// Also fills `folders` with those in which a change can alter the answer, even if the answer is an error.
-pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Result<Discovery> {
+pub(super) fn discover(
+    request: &Request,
+    projects_below: &[&Path],
+    folders: &mut BTreeSet<PathBuf>,
+) -> Result<Discovery> {
     folders.clear();
     let canonical: Vec<_> = request.paths.iter().map(|path| path.canonicalize().ok()).collect();
     for (path, canonical) in request.paths.iter().zip(&canonical) {
@@ -79,7 +96,7 @@ pub(super) fn discover(request: &Request, folders: &mut BTreeSet<PathBuf>) -> Re
     }
     let mut roots: HashMap<&Path, Option<&Path>> = HashMap::default();
     let projects: Vec<_> = canonical.iter().map(|path| project_of(path.as_deref()?, &mut roots)).collect();
-    let mut project = projects.iter().flatten().copied().collect::<BTreeSet<_>>().into_iter();
+    let mut project = projects.iter().flatten().chain(projects_below).copied().collect::<BTreeSet<_>>().into_iter();
     let (root, other) = (project.next(), project.next());
     folders.extend(root.map(Path::to_owned));
     if let (Some(root), Some(other)) = (root, other) {

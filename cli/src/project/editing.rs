@@ -7,7 +7,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use pipeline_model::File;
 
-use super::discovery::{Discovery, discover, project_of};
+use super::discovery::{Discovery, discover_one_project, project_of};
 use super::reading::{Contents, read};
 use super::searches::search_all;
 use super::{Config, Loader};
@@ -77,7 +77,7 @@ impl Loader {
     }
 
     pub(super) fn search(&mut self) -> Result<Discovery> {
-        let Some(editing) = &mut self.editing else { return discover(&self.request, &mut self.folders) };
+        let Some(editing) = &mut self.editing else { return discover_one_project(&self.request, &mut self.folders) };
         let found;
         (found, self.folders, editing.problems) = search_all(&self.request, &editing.open, &editing.origins);
         found

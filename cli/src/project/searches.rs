@@ -61,9 +61,9 @@ impl Searcher<'_> {
     fn discover(&mut self, path: &Path, is_reported: bool) -> Result<Discovery> {
         let (request, mut folders) =
             (Request { paths: vec![path.to_owned()], ..self.request.clone() }, BTreeSet::new());
-        let found = discover(&request, &mut folders).or_else(|error| {
+        let found = discover(&request, &[], &mut folders).or_else(|error| {
             self.problems.push(format!("{error:#}"));
-            discover(&Request { ignores_config: true, ..request }, &mut folders)
+            discover(&Request { ignores_config: true, ..request }, &[], &mut folders)
         });
         self.folders.append(&mut folders);
         let mut found = found?;

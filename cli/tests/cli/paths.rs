@@ -58,6 +58,21 @@ fn a_loop_of_links_is_harmless() {
 }
 
 #[test]
+fn a_project_below_the_named_folder_keeps_its_settings_and_is_never_merged_with_another() {
+    let folder = Folder::with(&[
+        ("one/pipeline.toml", "exclude = ['drafts/']"),
+        ("one/drafts/old.sysml", "part def Old;"),
+        ("one/a.sysml", "part o : Old;"),
+    ]);
+    assert_eq!(findings(&folder.json(&["check"]).1), ["one/a.sysml:1 unresolved-name"]);
+    folder.write("two/pipeline.toml", "");
+    folder.write("two/b.sysml", "part def Old;");
+    let output = folder.run(&["check"]);
+    assert_eq!(output.status, 2);
+    assert!(output.stderr.contains("two projects"), "{}", output.stderr);
+}
+
+#[test]
 fn a_project_is_seen_whole_with_its_libraries_exclusions_and_levels() {
     let folder = Folder::with(&[
         (
