@@ -83,6 +83,13 @@ fn an_action_of_a_part_works_on_that_part() {
     assert_eq!(outcomes(&alike, &["tank.level", "level", "seen"]), json!([[70, 7, 0]]));
     let unbound = format!("{TANK} part def Main {{ ref part tank : Tank; perform tank.fill; }}");
     assert_reports(&unbound, &[], "not-executable", "not one part");
+    let nameless = format!("{TANK} part def Main {{ part tank : Tank; perform Tank::fill; }}");
+    assert_reports(&nameless, &[], "not-executable", "which `Tank`");
+    let replaced = format!(
+        "{TANK} part def Base {{ part tank : Tank; perform tank.fill; }}
+        part def Main :> Base {{ part :>> tank {{ action :>> fill {{ assign level := 9; }} }} }}"
+    );
+    assert_reports(&replaced, &[], "not-executable", "redefines");
 }
 
 #[test]

@@ -144,6 +144,8 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) expected: Option<ElementId>,
     /// For the slot of a feature that others of its instance subset, those others.
     pub(crate) subsets: HashMap<SlotId, Vec<ElementId>>,
+    /// The performances of the behaviours of other parts.
+    pub(crate) hosted: HashSet<InstanceId>,
     /// The parts whose behaviours begin with them.
     pub(crate) running: HashSet<InstanceId>,
     /// The successions between the actions that begin with their parts.
@@ -196,7 +198,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         }
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
-            value_counts last_payloads keeps_empty_actions request_files expected subsets running precedences loose_ends locals)
+            value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends locals)
     }
 
     fn complete(&mut self) {

@@ -64,7 +64,11 @@ impl Lowering<'_, '_> {
             object: None,
             scratch: Vec::new(),
         };
-        Ok(self.instances.push(instance))
+        let id = self.instances.push(instance);
+        if matches!(kind, InstanceKind::Action(..) | InstanceKind::State(_)) && self.hosted_chain(element).is_some() {
+            self.hosted.insert(id);
+        }
+        Ok(id)
     }
 
     pub(crate) fn add_member(&mut self, instance: InstanceId, feature: ElementId, member: Member) {

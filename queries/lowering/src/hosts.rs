@@ -1,6 +1,6 @@
 //! `perform tank.fill`: the body of `fill` belongs to `tank`, its host, and only the arguments to the caller.
 
-use pipeline_ir::Site;
+use pipeline_ir::{Site, SlotId};
 use pipeline_model::ElementId;
 use pipeline_syntax::{Kind, RelationKind};
 
@@ -22,7 +22,7 @@ impl Lowering<'_, '_> {
     /// None if the instance refers to no behaviour of a part.
     pub(crate) fn host(&mut self, instance: InstanceId) -> Lowerable<Option<InstanceId>> {
         let (element, around) = (self.instances[instance].element, self.instances[instance].parent);
-        if !matches!(self.instances[instance].kind, InstanceKind::Action(..) | InstanceKind::State(_)) {
+        if !self.hosted.contains(&instance) {
             return Ok(None);
         }
         let Some(chain) = self.hosted_chain(element) else { return Ok(None) };
@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
     /// The scope that comes after this one, for what is written at `site`.
     pub(crate) fn outer_scope(&mut self, scope: InstanceId, site: Site) -> Lowerable<Option<InstanceId>> {
         let (element, around) = (self.instances[scope].element, self.instances[scope].parent);
-        if self.hosted_chain(element).is_none() {
+        if !self.hosted.contains(&scope) {
             return Ok(around);
         }
         let span = self.sources.span(site);
@@ -81,13 +81,33 @@ impl Lowering<'_, '_> {
         Ok(scope)
     }
 
+    /// A feature that is named through its definition alone has that definition's value, but belongs to no part.
+    pub(crate) fn refuse_ownerless(&self, assignment: ElementId, slot: SlotId) -> Lowerable {
+        let root = self
+            .scopes(self.origins[slot].holder)
+            .last()
+            .filter(|&it| it != InstanceId(0))
+            .map(|it| &self.instances[it]);
+        match root.filter(|it| it.kind == InstanceKind::Structure && self.model.kind(it.element).is(Kind::Classifier)) {
+            Some(root) => {
+                let message = format!("nothing says which `{}` this assigns a feature of", self.name(root.element));
+                Err(self.refuse(
+                    assignment,
+                    message,
+                    "reach it through a part, as in `perform tank.fill` or `tank.level`",
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The performances, from elsewhere, of an action of `host`.
     pub(crate) fn guests(&mut self, host: InstanceId, action: ElementId) -> Vec<InstanceId> {
         let names_it = |&it: &InstanceId| {
             self.hosted_chain(self.instances[it].element)
                 .is_some_and(|chain| self.aliases(action).any(|it| chain.last() == Some(&it)))
         };
-        let named: Vec<_> = self.instances.ids().filter(names_it).collect();
+        let named: Vec<_> = self.hosted.iter().copied().filter(names_it).collect();
         named.into_iter().filter(|&it| self.host(it).is_ok_and(|it| it == Some(host))).collect()
     }
 }

@@ -134,6 +134,7 @@ impl<'db> Lowering<'_, 'db> {
                 "name it by a path, such as `engine.speed` or `wheels#(2).mass`, or by the variable of a `for` loop",
             )
         })?;
+        self.refuse_ownerless(element, place.slot)?;
         let mut value = self.required(scope, element, Operand::Assigned)?;
         // Arithmetic fails by itself on what has no value, but a plain copy would pass the lack on in silence.
         let is_copy = matches!(value.kind, ExpressionKind::Slot(slot) if self.may_lack_value(slot));
