@@ -17,7 +17,7 @@ use pipeline_verification::Verdict;
 use pipeline_witness::Row;
 
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
-pub(crate) use self::deciding::{Memory, Run, decide_cases};
+pub(crate) use self::deciding::{Memory, Run, decide_cases, promela_of};
 pub(crate) use self::display::{case_json, case_junit, case_text};
 pub(crate) use self::page::page;
 pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
@@ -37,7 +37,7 @@ pub(crate) struct Semantics {
     ports: PortsChoice,
     /// What searches
     #[arg(long, value_enum, default_value_t)]
-    engine: Engine,
+    pub(crate) engine: Engine,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -65,10 +65,12 @@ enum PortsChoice {
     Fifo,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Engine {
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Engine {
     #[default]
     Builtin,
+    /// Spin and a C compiler, from the PATH
+    Spin,
 }
 
 impl Semantics {

@@ -218,6 +218,14 @@ impl Term {
         !matches!(self, Self::Compute(..) | Self::After(..)) && self.operands().iter().all(Self::is_total)
     }
 
+    /// Shows `visit` every operation within it.
+    pub fn visit(&self, visit: &mut impl FnMut(&Op)) {
+        if let Self::After(block, _) = self {
+            block.iter().for_each(|op| op.visit(visit));
+        }
+        self.operands().iter().for_each(|operand| operand.visit(visit));
+    }
+
     pub fn operands(&self) -> &[Self] {
         match self {
             Self::Constant(_) | Self::Slot(_) => &[],
@@ -236,6 +244,14 @@ impl Op {
 
     pub fn when(condition: Term, then: Block) -> Self {
         Self::If(condition, then, Vec::new())
+    }
+
+    /// Shows `visit` this operation and all within it, but not those of procedures.
+    pub fn visit(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        let (terms, blocks) = self.contents();
+        terms.into_iter().for_each(|term| term.visit(visit));
+        blocks.into_iter().flatten().for_each(|op| op.visit(visit));
     }
 
     /// The terms and the blocks directly in it.

@@ -7,24 +7,12 @@ use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_search::{Bound, Bounds, End, Found, Model, Observer, Options, Progress, StateIndex, Successors, search};
 use pipeline_steps::{Fault, Format, Packing, Slot, System, ratio};
 
+use crate::evidence::{Decision, Evidence};
 use crate::model::{Entries, Flag, MOST_ALTERNATIVES, Packed, Trouble, compile};
-use crate::verdict::{Verdict, explain, variable_name};
+use crate::verdict::{explain, variable_name};
 
 /// Unless a number of states is given, a search gives up here if an attribute has grown large: it most likely has no end.
 const MOST_STATES_WHILE_GROWING: usize = 1 << 24;
-
-#[derive(Clone, Debug)]
-pub struct Decision {
-    pub verdict: Verdict,
-    /// How many states it took to decide.
-    pub states: usize,
-    /// The witness, for `Replayer::follow`: a choice for initialization and for each step.
-    pub witness: Option<Vec<u32>>,
-    /// Why the case is undecided, or why its pass is empty.
-    pub findings: Vec<Diagnostic>,
-    /// The run after which a step or the property fails.
-    pub lead_up: Option<Vec<u32>>,
-}
 
 /// `places` has the span of each goal's case.
 pub fn decide(
@@ -128,31 +116,22 @@ impl Searched<'_, '_> {
         self.found.choices(self.model, state).into_iter().map(|choice| choice as u32).collect()
     }
 
-    fn decision(&self, index: usize, place: Span) -> Decision {
-        let (system, goal) = (self.model.system, &self.model.system.goals[index]);
-        let verdict = |is_reached| if is_reached == goal.passes_if_reached { Verdict::Passed } else { Verdict::Failed };
-        let decided = |verdict, findings| Decision {
-            verdict,
-            states: self.found.states(),
-            witness: None,
-            findings,
-            lead_up: None,
+    fn decision(&self, goal: usize, place: Span) -> Decision {
+        let system = self.model.system;
+        if let Some(state) = self.first[goal] {
+            return Decision::witnessed(system, goal, state.index() + 1, self.choices(state));
+        }
+        let explained = |(fault, state): (Fault, Option<StateIndex>)| {
+            let (kind, finding) = explain(system, fault);
+            (kind, finding, state.map(|state| self.choices(state)))
         };
-        if let Some(state) = self.first[index] {
-            return Decision {
-                states: state.index() + 1,
-                witness: Some(self.choices(state)),
-                ..decided(verdict(true), Vec::new())
-            };
-        }
-        let explained = self.faults(index).into_iter().map(|(fault, state)| (explain(system, fault), state));
-        if let Some(((kind, finding), state)) = explained.rev().max_by_key(|((kind, _), _)| *kind) {
-            return Decision { lead_up: state.map(|state| self.choices(state)), ..decided(kind.into(), vec![finding]) };
-        }
-        if let Some(finding) = self.cut_short(place).or_else(|| self.only_sampled(goal.sampled?)) {
-            return decided(Verdict::Inconclusive, vec![finding]);
-        }
-        decided(verdict(false), if goal.passes_if_reached { Vec::new() } else { self.emptiness(index, place) })
+        let evidence = Evidence {
+            states: self.found.states(),
+            faults: self.faults(goal).into_iter().map(explained).collect(),
+            cut_short: self.cut_short(place),
+            is_met: &|index| self.first[index].is_some(),
+        };
+        evidence.without_witness(system, &self.entries.sought, goal, place)
     }
 
     /// What kept a run from being followed or the goal from being tested, each with the state before it.
@@ -185,7 +164,7 @@ impl Searched<'_, '_> {
             }
             End::Exhausted => return None,
             End::Stopped if was_heard(Flag::Cancelled) => {
-                return Some(Diagnostic::new(codes::UNDECIDED, place, "the search was cancelled"));
+                return Some(Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"));
             }
             End::Stopped => (format!("the search gave up after {MOST_STATES_WHILE_GROWING} states"), "--max-states"),
             End::Bounded(Bound::States) => {
@@ -228,48 +207,5 @@ impl Searched<'_, '_> {
         let (slot, seen) =
             attributes.iter().zip(values).filter(|(_, seen)| seen.len() > 1).max_by_key(|(_, seen)| seen.len())?;
         Some((*slot, *seen.first()?, *seen.last()?))
-    }
-
-    fn only_sampled(&self, slot: Slot) -> Option<Diagnostic> {
-        let system = self.model.system;
-        let message = format!(
-            "`{}` has no initial value, and only some of its infinitely many were tried",
-            variable_name(system, slot)
-        );
-        let finding = Diagnostic::new(codes::UNDECIDED, system.slots[slot.index()].attribute.as_ref()?.1, message);
-        Some(finding.with_help("give it a value with `:=`, or bound it with an `assert constraint`"))
-    }
-
-    fn emptiness(&self, goal: usize, place: Span) -> Vec<Diagnostic> {
-        let system = self.model.system;
-        if self.found.states() == 0 {
-            let finding = Diagnostic::new(
-                codes::EMPTY_PASS,
-                place,
-                "this case passes only because its subject has no initial state",
-            );
-            return vec![finding.with_note(
-                "every initial transition of some state has a false guard, or an `assert constraint` cannot be met",
-            )];
-        }
-        let is_never_active = |state| {
-            self.entries
-                .watched
-                .binary_search(state)
-                .is_ok_and(|index| self.first[system.goals.len() + index].is_none())
-        };
-        let mut dead: Vec<_> =
-            system.goals[goal].named_states.iter().filter(|(state, _)| is_never_active(state)).collect();
-        dead.sort();
-        dead.dedup_by_key(|(state, _)| *state);
-        let finding = |(state, span): &(pipeline_steps::StateIndex, Span)| {
-            let state = &system.outline[*state];
-            Diagnostic::new(
-                codes::EMPTY_PASS,
-                *span,
-                format!("`{}` is never active, so this pass may be empty", state.path.trim_start_matches('.')),
-            )
-        };
-        dead.into_iter().map(finding).collect()
     }
 }

@@ -1,11 +1,13 @@
 //! Decides the goals of a step system with one search, and replays runs of it.
 
 mod decide;
+mod evidence;
 mod model;
 mod replay;
 mod verdict;
 
-pub use decide::{Decision, decide};
+pub use decide::decide;
+pub use evidence::{Conditions, Decision, Evidence};
 pub use pipeline_search::{Bounds, Progress};
 pub use replay::{Claim, Demand, Replayed, Replayer, Script};
-pub use verdict::{Verdict, explain};
+pub use verdict::{Verdict, explain, kind_of};

@@ -4,10 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pipeline_search::{Model, Successors};
-use pipeline_steps::{
-    Code, Compiler, Entry, Fault, Machine, Packing, Slot, StateIndex, StopKind, Storage, System, Term,
-};
+use pipeline_steps::{Code, Compiler, Entry, Fault, Machine, Packing, Slot, StopKind, Storage, System};
 
+use crate::evidence::Conditions;
 use crate::verdict::kind_of;
 
 /// A step with more alternatives than this is not followed, since they are all held at once.
@@ -72,25 +71,17 @@ pub(crate) struct Packed<'a> {
 pub(crate) struct Entries {
     initialize: Entry,
     step: Entry,
-    /// The goals, and then whether each of `watched` is active.
     pub conditions: Vec<Entry>,
-    pub watched: Vec<StateIndex>,
+    pub sought: Conditions,
 }
 
 pub(crate) fn compile(system: &System) -> (Code, Entries) {
-    let mut watched: Vec<_> =
-        system.goals.iter().flat_map(|goal| &goal.named_states).map(|(state, _)| *state).collect();
-    watched.sort();
-    watched.dedup();
     let mut compiler = Compiler::new(system, false);
     let [initialize, step] =
         [&system.initialize, &system.step].map(|block| compiler.sequence(&[block, &system.forget]));
-    let is_active = |state: &StateIndex| {
-        system.outline[*state].activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
-    };
-    let conditions = system.goals.iter().map(|goal| goal.condition.clone()).chain(watched.iter().map(is_active));
-    let conditions = conditions.map(|condition| compiler.condition(&condition)).collect();
-    (compiler.finish(), Entries { initialize, step, conditions, watched })
+    let sought = Conditions::new(system);
+    let conditions = sought.terms.iter().map(|condition| compiler.condition(condition)).collect();
+    (compiler.finish(), Entries { initialize, step, conditions, sought })
 }
 
 pub(crate) struct Worker<'a> {

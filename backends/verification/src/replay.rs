@@ -21,7 +21,7 @@ pub struct Demand {
     pub claims: Vec<Claim>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Claim {
     Value(Slot, i64),
     Active(StateIndex),

@@ -57,7 +57,7 @@ pub fn explain(system: &System, fault: Fault) -> (StopKind, Diagnostic) {
     )
 }
 
-pub(crate) fn kind_of(system: &System, fault: Fault) -> StopKind {
+pub fn kind_of(system: &System, fault: Fault) -> StopKind {
     match fault {
         Fault::Stop(stop) => system.stops[stop.index()].kind,
         Fault::Arithmetic(Undefined::DivisionByZero, _) => StopKind::Error,

@@ -24,8 +24,8 @@ use crate::render::{Sources, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
-    DEFAULT_OUT, Folders, Outcome, Replay, Semantics, Status, case_name, distinct, replay_listing, replay_trace,
-    selecting_names,
+    DEFAULT_OUT, Engine, Folders, Outcome, Replay, Semantics, Status, case_name, distinct, replay_listing,
+    replay_trace, selecting_names,
 };
 
 #[derive(Args)]
@@ -65,6 +65,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let replay = Replay {
             db: round.db,
             options: arguments.semantics.options(Mode::Scripted),
+            spin: (arguments.semantics.engine == Engine::Spin).then_some(round.is_cancelled),
             limits: &arguments.limits,
             must_reach_goal: true,
             folders: arguments.out.is_some().then_some(&folders),

@@ -1,7 +1,7 @@
 //! `pipeline verify`
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
@@ -21,12 +21,13 @@ use super::draw::write_picture;
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::options::{Common, OutputFormat};
+use crate::output::write_file;
 use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
     CaseResult, DEFAULT_OUT, Folders, Memory, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct,
-    page, selecting_names,
+    page, promela_of, selecting_names,
 };
 
 #[derive(Args)]
@@ -47,6 +48,9 @@ pub(crate) struct Arguments {
     /// Also write one page with the verdicts, on which a reader can step through each witness
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Decide nothing, but write the cases of one subject as a Promela model
+    #[arg(long, value_name = "FILE", conflicts_with = "html")]
+    emit_promela: Option<PathBuf>,
     /// Decide again even if nothing that a case depends on has changed
     #[arg(long)]
     no_cache: bool,
@@ -83,13 +87,20 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let folders = Folders::new(round.db, &arguments.out, &files);
         let run = Run {
             options: arguments.semantics.options(if arguments.no_reduce { Mode::Full } else { Mode::Reduced }),
+            engine: arguments.semantics.engine,
             limits: &arguments.limits,
             folders: Some(&folders),
             memory: memory.as_ref(),
             is_chosen: &|heading| chosen.contains(&heading.span),
         };
-        let (results, warnings) = decide_cases(round, &cases, &run)?;
-        if !results.is_empty() {
+        let (results, warnings) = match &arguments.emit_promela {
+            None => decide_cases(round, &cases, &run)?,
+            Some(path) => match promela_of(&cases, &Run { folders: None, ..run })? {
+                Ok(text) => return written(path, &text, round.project.config.apply_levels(findings)),
+                Err(blocked) => (blocked, Vec::new()),
+            },
+        };
+        if !results.is_empty() && arguments.emit_promela.is_none() {
             folders.ignore_by_default()?;
         }
         let of_cases = results.iter().flat_map(|result| result.findings.iter().cloned());
@@ -101,6 +112,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         }
         Ok(Report { diagnostics, ..report(round, &results, arguments.common.format)? })
     })
+}
+
+fn written(path: &Path, promela: &str, diagnostics: Vec<Diagnostic>) -> Result<Report> {
+    let name = path.display().to_string();
+    // `--emit-promela *.sysml` would otherwise replace the first model.
+    let is_ours =
+        std::fs::read(path).map_or(true, |old| old.is_empty() || old.starts_with(pipeline_promela::MARK.as_bytes()));
+    ensure!(is_ours, "{} was not written by `--emit-promela`: remove it, or name another file", printable(&name));
+    write_file(path, promela)?;
+    let mut report = Report { diagnostics, text: format!("Written to {}.\n", printable(&name)), ..Report::default() };
+    report.json.insert("promela".into(), name.into());
+    Ok(report)
 }
 
 /// The named files that have cases, and their cases.

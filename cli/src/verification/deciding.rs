@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use pipeline_cases::{Blocked, Cases, Group};
 use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program, SlotId};
@@ -14,9 +14,10 @@ use pipeline_verification::{Decision, Replayer, Verdict, decide};
 use pipeline_witness::{Report, Subject, Witness, qualified_case, report_json};
 
 use super::artifacts::{remove_stale, write_witness};
-use super::{CaseResult, Folders};
+use super::{CaseResult, Engine, Folders, case_name};
 use crate::limits::Limits;
 use crate::output::write_file;
+use crate::render::printable;
 use crate::session::Round;
 
 /// A witness with more values than this would fill gigabytes.
@@ -24,6 +25,7 @@ const MOST_WITNESS_VALUES: usize = 10_000_000;
 
 pub(crate) struct Run<'a> {
     pub(crate) options: Options,
+    pub(crate) engine: Engine,
     pub(crate) limits: &'a Limits,
     /// With none, nothing is written.
     pub(crate) folders: Option<&'a Folders>,
@@ -65,8 +67,9 @@ pub(crate) fn decide_cases(
         .map(|memory| std::mem::take(&mut *memory.0.lock().unwrap_or_else(PoisonError::into_inner)))
         .unwrap_or_default();
     let groups = files.iter().flat_map(|cases| &cases.groups);
-    let searched: Vec<_> =
-        round.phase("search", || groups.filter_map(|group| search(round, group, run, &earlier)).collect());
+    let searched: Vec<_> = round.phase("search", || {
+        groups.filter_map(|group| search(round, group, run, &earlier).transpose()).collect::<Result<_>>()
+    })?;
     if round.is_cancelled.load(Ordering::Relaxed) {
         return Ok(Default::default());
     }
@@ -101,16 +104,44 @@ pub(crate) fn decide_cases(
     Ok((results, warnings.cloned().collect()))
 }
 
+/// The chosen cases as one Promela model, or why they cannot be lowered.
+pub(crate) fn promela_of(files: &[&Cases], run: &Run<'_>) -> Result<Result<String, Vec<CaseResult>>> {
+    let blocked = files.iter().flat_map(|cases| &cases.blocked).filter(|blocked| (run.is_chosen)(&blocked.heading));
+    let blocked: Vec<_> = blocked.map(|blocked| blocked_result(blocked, run)).collect();
+    if !blocked.is_empty() {
+        return Ok(Err(blocked));
+    }
+    let groups = files.iter().flat_map(|cases| &cases.groups).map(|group| (group, run.chosen(group)));
+    let mut groups = groups.filter(|(_, cases)| !cases.is_empty());
+    let (group, cases) = groups.next().context("there is no verification case to write as Promela")?;
+    let system = lower(&group.subject, &cases, run.options);
+    let names: Vec<_> = cases.iter().map(|case| case_name(system.language, &case.heading)).collect();
+    if let Some((_, others)) = groups.next() {
+        let (first, other) = (printable(&names[0]), case_name(system.language, &others[0].heading));
+        bail!(
+            "a Promela model has one subject, but `{first}` and `{}` have two: choose with --case",
+            printable(&other)
+        );
+    }
+    Ok(Ok(pipeline_promela::promela(&system, &names)))
+}
+
+impl Run<'_> {
+    fn chosen<'g>(&self, group: &'g Group) -> Vec<&'g Case> {
+        group.subject.cases.iter().filter(|case| (self.is_chosen)(&case.heading)).collect()
+    }
+}
+
 fn search<'a>(
     round: &Round<'_>,
     group: &'a Group,
     run: &Run<'_>,
     earlier: &[(Question, Vec<Decision>)],
-) -> Option<Searched<'a>> {
+) -> Result<Option<Searched<'a>>> {
     let (start, subject) = (Instant::now(), &group.subject);
-    let cases: Vec<_> = subject.cases.iter().filter(|case| (run.is_chosen)(&case.heading)).collect();
+    let cases = run.chosen(group);
     if cases.is_empty() {
-        return None;
+        return Ok(None);
     }
     let system = lower(subject, &cases, run.options);
     let question = run.memory.map(|_| Question {
@@ -122,17 +153,19 @@ fn search<'a>(
     });
     let known =
         earlier.iter().find(|(asked, _)| Some(asked) == question.as_ref()).map(|(_, decisions)| decisions.clone());
-    let decisions = known.unwrap_or_else(|| {
-        let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
-        decide(&system, &places, run.limits.bounds(), round.is_cancelled, &mut |_| {})
-    });
+    let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
+    let decisions = match (known, run.engine) {
+        (Some(decisions), _) => decisions,
+        (None, Engine::Builtin) => decide(&system, &places, run.limits.bounds(), round.is_cancelled, &mut |_| {}),
+        (None, Engine::Spin) => pipeline_promela::decide(&system, &places, run.limits.bounds(), round.is_cancelled)?,
+    };
     // Findings hold positions, which an edit moves.
     if let Some((memory, question)) =
         run.memory.zip(question).filter(|_| decisions.iter().all(|decision| decision.findings.is_empty()))
     {
         memory.0.lock().unwrap_or_else(PoisonError::into_inner).push((question, decisions.clone()));
     }
-    Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() })
+    Ok(Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() }))
 }
 
 fn result(
@@ -219,7 +252,7 @@ fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<Case
         message: result.message(),
         options: result.options,
         tick: result.tick,
-        method: "bfs",
+        method: if run.engine == Engine::Spin { "spin" } else { "bfs" },
         states: result.states as u64,
         steps: result.steps,
         timeout: run.limits.timeout,

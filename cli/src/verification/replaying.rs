@@ -1,9 +1,10 @@
 //! Replays a witness or a scenario on its case.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pipeline_cases::{Cases, Group, Trace};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
@@ -62,6 +63,8 @@ impl Status {
 pub(crate) struct Replay<'a> {
     pub(crate) db: &'a Database,
     pub(crate) options: Options,
+    /// Given if Spin is to confirm the result: the flag that cancels it.
+    pub(crate) spin: Option<&'a AtomicBool>,
     pub(crate) limits: &'a Limits,
     /// A witness has to end in its case's goal. A scenario need not.
     pub(crate) must_reach_goal: bool,
@@ -177,13 +180,28 @@ impl Replay<'_> {
         let is_given =
             |unvalued: &Unvalued| reading.script.steps[0].settings.iter().any(|(slot, _)| *slot == unvalued.wanted);
         let is_sampled = system.goals[0].sampled.is_some() && !system.unvalued.iter().all(is_given);
-        Ok(match Replayer::new(&system).replay(&reading.script, self.must_reach_goal.then_some(0), most) {
+        let goal = self.must_reach_goal.then_some(0);
+        let replayed = Replayer::new(&system).replay(&reading.script, goal, most);
+        let is_decided = !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. });
+        if let Some(is_cancelled) = self.spin.filter(|_| is_decided) {
+            let product = pipeline_promela::scripted(&system, &reading.script, goal);
+            let second = pipeline_promela::decide(&product, &[place], self.limits.bounds(), is_cancelled)?.remove(0);
+            if !matches!(second.verdict, Verdict::Passed | Verdict::Failed) {
+                return Ok(outcome(Status::Inconclusive, second.findings));
+            }
+            ensure!(
+                second.witness.is_some() == matches!(replayed, Replayed::Valid(_)),
+                "Spin and the built-in replay disagree about this witness; this is a bug in pipeline"
+            );
+        }
+        Ok(match replayed {
             Replayed::Valid(run) => {
                 let witness = Witness { subject, passes: case.passes_if_reached, run: &run };
                 let (artifacts, findings) = self.write_again(group, heading, &system, witness)?;
                 let ending = if self.must_reach_goal { " that ends in the goal of the case" } else { "" };
+                let confirmed = if self.spin.is_some() { ", confirmed by Spin" } else { "" };
                 Outcome {
-                    message: format!("a run of {}{ending}", counted(last, "step")),
+                    message: format!("a run of {}{ending}{confirmed}", counted(last, "step")),
                     artifacts,
                     run: Some((system, case.subject.clone(), run)),
                     ..outcome(Status::Valid, findings)

@@ -1,6 +1,7 @@
 //! Tests of whole commands, each in a folder of its own.
 
 mod check;
+mod differential;
 mod draw;
 mod emit;
 mod execution;
@@ -12,6 +13,7 @@ mod meaning;
 mod paths;
 mod referee;
 mod replay;
+mod spin;
 mod token_game;
 mod verify;
 mod watch;

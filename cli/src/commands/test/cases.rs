@@ -10,7 +10,7 @@ use crate::commands::verify::cases_of;
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::session::Round;
-use crate::verification::{Replay, Run, decide_cases, distinct, replay_trace};
+use crate::verification::{Engine, Replay, Run, decide_cases, distinct, replay_trace};
 
 fn status(exit: Exit) -> Status {
     match exit {
@@ -21,7 +21,14 @@ fn status(exit: Exit) -> Status {
 }
 
 pub(super) fn verification_cases(round: &Round<'_>, limits: &Limits) -> Result<Vec<Tested>> {
-    let run = Run { options: Options::default(), limits, folders: None, memory: None, is_chosen: &|_| true };
+    let run = Run {
+        options: Options::default(),
+        engine: Engine::Builtin,
+        limits,
+        folders: None,
+        memory: None,
+        is_chosen: &|_| true,
+    };
     let (results, _) = decide_cases(round, &cases_of(round).1, &run)?;
     let mut shown = Vec::<Diagnostic>::new();
     let tested = results.into_iter().map(|result| {
@@ -40,7 +47,8 @@ pub(super) fn verification_cases(round: &Round<'_>, limits: &Limits) -> Result<V
 }
 
 pub(super) fn traces(round: &Round<'_>, limits: &Limits) -> Result<Vec<Tested>> {
-    let replay = Replay { db: round.db, options: Options::default(), limits, must_reach_goal: false, folders: None };
+    let replay =
+        Replay { db: round.db, options: Options::default(), spin: None, limits, must_reach_goal: false, folders: None };
     let mut tests = Vec::new();
     for file in round.files().filter(|file| file.format(round.db) == Format::Gamma) {
         for trace in pipeline_cases::traces(round.db, file) {

@@ -19,7 +19,7 @@ use crate::lsp::uris::{canonical, uri_of};
 use crate::output::write_file;
 use crate::project::{Project, read_text};
 use crate::session::Round;
-use crate::verification::{Folders, Replay, Run, Semantics, decide_cases, replay_listing};
+use crate::verification::{Engine, Folders, Replay, Run, Semantics, decide_cases, replay_listing};
 
 /// Our one set of engines. Any other that is asked for falls back to it.
 pub(super) const PORTFOLIO: &str = "explicit";
@@ -41,6 +41,7 @@ impl Job {
         let preparation = start.elapsed();
         let run = Run {
             options: Semantics::default().options(Mode::Reduced),
+            engine: Engine::Builtin,
             limits: &self.limits(),
             folders: Some(&folders),
             memory: None,
@@ -106,7 +107,8 @@ impl Job {
         let preparation = started.1.elapsed();
 
         let options = Semantics::default().options(Mode::Scripted);
-        let replay = Replay { db: &db, options, limits: &self.limits(), must_reach_goal: true, folders: None };
+        let replay =
+            Replay { db: &db, options, spin: None, limits: &self.limits(), must_reach_goal: true, folders: None };
         let place = TextRange::default().in_file(db.scratch_file(&path, &text, Scope::Isolated).id(&db));
         let outcome = replay_listing(&replay, heading, &listing, place)?;
         let total = started.1.elapsed();

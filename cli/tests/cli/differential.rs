@@ -1,0 +1,148 @@
+//! Seeded random systems of machines, decided in every way that we have. All must agree.
+
+use std::fmt::Write;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::folder::{Folder, repository};
+use crate::spin::{column, has_spin};
+
+const PARTS: usize = 3;
+const STATES: usize = 3;
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, count: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % count
+    }
+
+    fn one_of(&mut self, texts: &[&'static str]) -> &'static str {
+        texts[self.below(texts.len())]
+    }
+
+    fn region(&mut self, may_nest: bool) -> String {
+        let mut text = String::from("entry; then S0;\n");
+        for state in 0..STATES {
+            let body = match self.below(8) {
+                0 if may_nest => format!(" {{ {} }}", self.region(false)),
+                1 => " { entry assign flag := not flag; }".into(),
+                _ => ";".into(),
+            };
+            _ = writeln!(text, "state S{state}{body}");
+        }
+        for index in 0..STATES + 2 {
+            let trigger = self.one_of(&[
+                "accept Red via inlet",
+                "accept Red via inlet",
+                "accept Blue via inlet",
+                "accept after 2 [s]",
+                "accept when count > 0",
+                "",
+            ]);
+            let guard = self.one_of(&["", "", "", "if flag", "if count < 2", "if not flag or level > 0.4"]);
+            let effect = self.one_of(&[
+                "do send new Red() via outlet",
+                "do send new Red() via outlet",
+                "do send new Blue() via outlet",
+                "do assign count := (count + 1) % 3",
+                "do assign count := (count * count - 2) % 3",
+                "do assign level := (1 - level) * 1",
+                "do assign flag := count == 1",
+                "",
+            ]);
+            let (source, target) = (index % STATES, self.below(STATES));
+            _ = writeln!(text, "transition first S{source} {trigger} {guard} {effect} then S{target};");
+        }
+        text
+    }
+
+    fn model(&mut self) -> String {
+        let mut text = String::from(
+            "private import ScalarValues::*; private import SI::s;
+            item def Red; item def Blue; port def Belt { in item red : Red; in item blue : Blue; }
+            part def Line {
+                port inlet : Belt; part p0 : P0; part p1 : P1; part p2 : P2;
+                bind inlet = p0.inlet; flow from p0.outlet to p1.inlet; flow from p1.outlet to p2.inlet;
+            }\n",
+        );
+        for part in 0..PARTS {
+            let second =
+                if self.below(3) == 0 { format!("state B {{ {} }}", self.region(false)) } else { String::new() };
+            _ = writeln!(
+                text,
+                "part def P{part} {{ port inlet : Belt; port outlet : ~Belt; attribute count : Integer := 0;
+                    attribute flag : Boolean := false; attribute level : Real := 0.25;
+                    exhibit state Mode parallel {{ state A {{ {} }} {second} }} }}",
+                self.region(true)
+            );
+        }
+        for case in 0..8 {
+            let (active, state, read) = (self.below(PARTS), self.below(STATES), self.below(PARTS));
+            let test = self.one_of(&["count == 2", "count < 0", "flag", "level > 0.5", "count == 0"]);
+            // The last holds, so that the whole space is searched.
+            let property = match case {
+                7 => "mustAlways(line.p0.count < 3)".into(),
+                _ => format!("eventually(isStateActive(line.p{active}.Mode.A.S{state}) and line.p{read}.{test})"),
+            };
+            _ = writeln!(
+                text,
+                "verification def C{case} {{ subject line : Line; objective {{ require constraint {{ {property} }} }} }}"
+            );
+        }
+        text
+    }
+}
+
+/// Each model, with the variant of the semantics that it is decided under.
+fn models(usual_count: u64) -> impl Iterator<Item = (Folder, String, &'static [&'static str])> {
+    let count = std::env::var("PIPELINE_SEEDS").ok().and_then(|count| count.parse().ok()).unwrap_or(usual_count);
+    let temporal = fs::read_to_string(repository("suites/verification/Temporal.sysml")).expect("the calculations");
+    let variants: [&[&str]; 4] = [&[], &["--priority", "top-down"], &["--semantics", "clock"], &["--ports", "fifo"]];
+    (0..count).map(move |seed| {
+        let text = Random(seed).model();
+        (Folder::with(&[("m.sysml", &text), ("Temporal.sysml", &temporal)]), text, variants[seed as usize % 4])
+    })
+}
+
+fn verify(folder: &Folder, variant: &[&str], options: &[&str]) -> Value {
+    let (status, report) =
+        folder.json(&[&["verify", "--no-cache", "--max-states", "60000"], variant, options].concat());
+    assert!(!column(&report, "verdict").contains(&"errored".into()) && status != 2, "{report:#}");
+    report
+}
+
+fn is_whole(report: &Value) -> bool {
+    report["cases"][7]["verdict"] == "passed"
+}
+
+#[test]
+fn reductions_and_threads_change_no_verdict() {
+    let (mut compared, mut count) = (0, 0);
+    for (folder, text, variant) in models(12) {
+        let witnesses = || (0..8).map(|case| fs::read(folder.path(&format!(".artifacts/m/C{case}/witness.json"))).ok());
+        let (one, of_one) = (verify(&folder, variant, &["--jobs", "1"]), witnesses().collect::<Vec<_>>());
+        assert_eq!(one, verify(&folder, variant, &["--jobs", "2"]), "{text}");
+        assert!(witnesses().eq(of_one), "{text}");
+        let full = verify(&folder, variant, &["--no-reduce"]);
+        if is_whole(&full) {
+            ["verdict", "steps"].iter().for_each(|key| assert_eq!(column(&one, key), column(&full, key), "{text}"));
+        }
+        (compared, count) = (compared + usize::from(is_whole(&full)), count + 1);
+    }
+    assert!(compared * 2 >= count, "only {compared} of {count} were searched whole");
+}
+
+#[test]
+fn spin_finds_the_same_verdicts_and_as_many_states() {
+    for (folder, text, variant) in models(4).filter(|_| has_spin()) {
+        let ours = verify(&folder, variant, &[]);
+        if is_whole(&ours) {
+            let theirs = verify(&folder, variant, &["--engine", "spin"]);
+            assert_eq!(column(&ours, "verdict"), column(&theirs, "verdict"), "{variant:?} {text}");
+            assert_eq!(ours["cases"][7]["states"], theirs["cases"][7]["states"], "{variant:?} {text}");
+        }
+    }
+}
