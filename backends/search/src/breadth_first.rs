@@ -14,8 +14,8 @@ use crate::{Bound, End, Graph, Model, Observer, Options, Progress, StateIndex, S
 
 const CHUNKS_IN_BATCH: usize = 32;
 const MOST_STATES_IN_CHUNK: usize = 512;
-/// A chunk stops early at this many bytes of successors, so that a model with very many cannot fill the memory.
-const MOST_BYTES_IN_CHUNK: usize = 4 << 20;
+/// How many states a model is given at once.
+const STATES_AT_ONCE: usize = 128;
 /// A smaller batch is not worth waking another thread for.
 const LEAST_SHARED_BATCH: usize = 64;
 const NONE: u32 = u32::MAX;
@@ -113,9 +113,9 @@ impl Found {
             chunk_limit = (chunk_limit * 2).min(MOST_STATES_IN_CHUNK);
             for chunk in batch {
                 self.absorb(chunk, next, options, observer)?;
-                next += chunk.ends.len();
+                next += chunk.out.finished.len();
                 if chunk.stopped_early {
-                    chunk_limit = (chunk.ends.len() / 2).max(1);
+                    chunk_limit = (chunk.out.finished.len() / 2).max(1);
                     break;
                 }
             }
@@ -161,7 +161,7 @@ impl Found {
     ) -> ControlFlow<End> {
         let most = options.bounds.max_states.unwrap_or(MOST_STATES).min(MOST_STATES);
         let (mut successor, mut flag, mut fetched) = (0, 0, 0);
-        for (parent, &(successors_end, flags_end)) in (first as u32..).zip(&chunk.ends) {
+        for (parent, &(successors_end, flags_end)) in (first as u32..).zip(&chunk.out.finished) {
             for &raised in &chunk.out.flags[flag..flags_end] {
                 observer.flagged(StateIndex(parent), raised).map_break(|()| End::Stopped)?;
             }
@@ -195,8 +195,6 @@ impl Found {
 #[derive(Default)]
 struct Chunk {
     out: Successors,
-    /// For each state expanded, where its successors and its flags end.
-    ends: Vec<(usize, usize)>,
     hashes: Vec<u64>,
     /// For each successor, its number if it was stored before this round.
     known: Vec<u32>,
@@ -206,17 +204,16 @@ struct Chunk {
 impl Chunk {
     fn expand<M: Model>(&mut self, model: &M, worker: &mut M::Worker, store: &Store, states: Range<usize>) {
         self.out.clear();
-        self.ends.clear();
         self.hashes.clear();
         self.known.clear();
-        for state in states.clone() {
-            model.successors(worker, store.get(state), &mut self.out);
-            self.ends.push((self.out.ends.len(), self.out.flags.len()));
-            if self.out.bytes.len() > MOST_BYTES_IN_CHUNK {
+        let stored: Vec<_> = states.map(|state| store.get(state)).collect();
+        for some in stored.chunks(STATES_AT_ONCE) {
+            model.successors_of_each(worker, some, &mut self.out);
+            if self.out.is_full() {
                 break;
             }
         }
-        self.stopped_early = self.ends.len() < states.len();
+        self.stopped_early = self.out.finished.len() < stored.len();
         self.hashes.extend(self.out.iter().map(hash));
         for hashes in self.hashes.chunks(FETCH) {
             store.fetch_entries(hashes.iter().copied());

@@ -30,7 +30,18 @@ pub trait Model: Sync {
     fn initial(&self, worker: &mut Self::Worker, out: &mut Successors);
 
     fn successors(&self, worker: &mut Self::Worker, state: &[u8], out: &mut Successors);
+
+    /// For a model that is faster on several states at once. It must finish each in turn, until `out` breaks.
+    fn successors_of_each(&self, worker: &mut Self::Worker, states: &[&[u8]], out: &mut Successors) {
+        _ = states.iter().try_for_each(|state| {
+            self.successors(worker, state, out);
+            out.finish_state()
+        });
+    }
 }
+
+/// A buffer takes no further state at this size, so that a model with very many successors cannot fill the memory.
+const MOST_BYTES: usize = 4 << 20;
 
 /// The buffer that a model writes states into.
 #[derive(Default)]
@@ -38,6 +49,8 @@ pub struct Successors {
     bytes: Vec<u8>,
     ends: Vec<usize>,
     flags: Vec<u32>,
+    /// For each state that is finished, where its successors and its flags end.
+    finished: Vec<(usize, usize)>,
 }
 
 impl Successors {
@@ -59,6 +72,18 @@ impl Successors {
         self.flags.push(flag);
     }
 
+    /// Ends the successors and flags of one state. Breaks if the buffer is full.
+    #[inline]
+    pub fn finish_state(&mut self) -> ControlFlow<()> {
+        self.finished.push((self.ends.len(), self.flags.len()));
+        if self.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.bytes.len() > MOST_BYTES
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.ends.len()).map(|index| self.get(index))
     }
@@ -72,6 +97,7 @@ impl Successors {
         self.bytes.clear();
         self.ends.clear();
         self.flags.clear();
+        self.finished.clear();
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! [`lower`] turns a subject of either language into a [`System`]: three small structured programs, and side tables
 //! for whoever explains a run. They have no recursion and no heap, so they can be sliced ([`Influence`]), packed
-//! ([`Packing`]), compiled ([`Compiler`], [`Machine`]) or printed for another checker.
+//! ([`Packing`]), compiled ([`Compiler`], [`Machine`]), tabulated ([`Tables`]) or printed for another checker.
 
 mod code;
 mod influence;
@@ -13,13 +13,15 @@ mod packing;
 mod program;
 pub mod ratio;
 mod system;
+mod tables;
 
 pub use code::{Code, Compiler, Entry};
 pub use influence::Influence;
 pub use lower::lower;
 pub use machine::{Fault, Machine, Outcome};
 pub use outline::*;
-pub use packing::Packing;
+pub use packing::{Field, Packing};
 pub use pipeline_ir::Language;
 pub use program::{Block, Comparison, Op, Operator, Procedure, Site, Slot, Stop, Term, Undefined};
 pub use system::*;
+pub use tables::{Stepper, Tables};

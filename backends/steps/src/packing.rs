@@ -6,14 +6,43 @@ use crate::system::{Storage, System};
 /// What an open slot is first given. It then shares in the bits that the last word has to spare.
 const FIRST_WIDTH: u32 = 4;
 
+/// Where a slot lies in a packed state.
 #[derive(Clone, Copy)]
-struct Field {
-    slot: Slot,
-    word: u32,
-    shift: u32,
-    width: u32,
+pub struct Field {
+    pub(crate) slot: Slot,
+    pub(crate) word: u32,
+    pub(crate) shift: u32,
+    pub(crate) width: u32,
     /// Added before packing, so that negative values fit.
-    bias: i64,
+    pub(crate) bias: i64,
+}
+
+impl Field {
+    #[inline]
+    fn greatest(self) -> u64 {
+        ((1_u128 << self.width) - 1) as u64
+    }
+
+    pub(crate) fn mask(self) -> u64 {
+        self.greatest() << self.shift
+    }
+
+    #[inline]
+    pub(crate) fn read(self, word: u64) -> i64 {
+        ((word >> self.shift & self.greatest()) as i64).wrapping_sub(self.bias)
+    }
+
+    #[inline]
+    pub fn value_in(self, state: &[u8]) -> i64 {
+        self.read(u64::from_le_bytes(state.as_chunks().0[self.word as usize]))
+    }
+
+    /// The value in its place in the word, if it fits.
+    #[inline]
+    pub(crate) fn bits(self, value: i64) -> Option<u64> {
+        let bits = value.wrapping_add(self.bias) as u64;
+        (bits <= self.greatest()).then_some(bits << self.shift)
+    }
 }
 
 #[derive(Clone)]
@@ -73,6 +102,14 @@ impl Packing {
         Self { fields, words: words.len(), needs }
     }
 
+    pub(crate) fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    pub fn field(&self, slot: Slot) -> Option<Field> {
+        self.fields.iter().find(|field| field.slot == slot).copied()
+    }
+
     pub fn words(&self) -> usize {
         self.words
     }
@@ -82,11 +119,7 @@ impl Packing {
         words.fill(0);
         for field in &self.fields {
             let value = slots[field.slot.index()];
-            let bits = value.wrapping_add(field.bias) as u64;
-            if bits >> (field.width - 1) > 1 {
-                return Err((field.slot, value));
-            }
-            words[field.word as usize] |= bits << field.shift;
+            words[field.word as usize] |= field.bits(value).ok_or((field.slot, value))?;
         }
         Ok(())
     }
@@ -95,8 +128,7 @@ impl Packing {
     pub fn unpack(&self, words: &[u64], slots: &mut [i64]) {
         slots.fill(0);
         for field in &self.fields {
-            let bits = words[field.word as usize] >> field.shift & u64::MAX >> (u64::BITS - field.width);
-            slots[field.slot.index()] = (bits as i64).wrapping_sub(field.bias);
+            slots[field.slot.index()] = field.read(words[field.word as usize]);
         }
     }
 }

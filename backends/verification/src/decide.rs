@@ -1,6 +1,7 @@
 //! One search for all the goals of a system, and the verdict that it justifies for each.
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pipeline_diagnostics::{Diagnostic, Span, codes};
@@ -25,7 +26,8 @@ pub fn decide(
     let (code, entries) = compile(system);
     let mut packing = Packing::new(system);
     loop {
-        let model = Packed::new(system, packing, &code, &entries, is_cancelled);
+        let tables = OnceLock::new();
+        let model = Packed::new(system, packing, &code, &entries, &tables, is_cancelled);
         let at_start = trouble_after(&model, None);
         if let Some((slot, value)) = at_start.misfit {
             packing = model.packing.widened(slot, value);

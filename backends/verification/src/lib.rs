@@ -3,6 +3,7 @@
 mod decide;
 mod evidence;
 mod model;
+mod pace;
 mod replay;
 mod verdict;
 

@@ -1,12 +1,17 @@
 //! A step system as the search sees it: packed states, their successors, and flags for what the search is to hear.
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use pipeline_search::{Model, Successors};
-use pipeline_steps::{Code, Compiler, Entry, Fault, Machine, Packing, Slot, StopKind, Storage, System};
+use pipeline_steps::{
+    Code, Compiler, Entry, Fault, Field, Machine, Packing, Slot, Stepper, StopKind, Storage, System, Tables,
+};
 
 use crate::evidence::Conditions;
+use crate::pace::Pace;
 use crate::verdict::kind_of;
 
 /// A step with more alternatives than this is not followed, since they are all held at once.
@@ -65,6 +70,9 @@ pub(crate) struct Packed<'a> {
     /// For each condition, whether a state is known where it holds. It is then no longer evaluated.
     pub is_met: Vec<AtomicBool>,
     open_attributes: Vec<Slot>,
+    open_fields: Vec<Field>,
+    /// For this packing. They are made when a worker first wants them.
+    tables: &'a OnceLock<Tables>,
     is_cancelled: &'a AtomicBool,
 }
 
@@ -87,6 +95,8 @@ pub(crate) fn compile(system: &System) -> (Code, Entries) {
 pub(crate) struct Worker<'a> {
     machine: Machine<'a>,
     words: Vec<u64>,
+    stepper: Option<Stepper<'a>>,
+    pace: Pace,
 }
 
 /// What kept the alternatives of one step from all becoming successors.
@@ -104,21 +114,16 @@ impl<'a> Packed<'a> {
         packing: Packing,
         code: &'a Code,
         entries: &'a Entries,
+        tables: &'a OnceLock<Tables>,
         is_cancelled: &'a AtomicBool,
     ) -> Self {
         let open = (0..)
             .zip(&system.slots)
             .filter(|(_, variable)| variable.storage == Storage::Open && variable.attribute.is_some());
+        let open_attributes: Vec<_> = open.map(|(slot, _)| Slot(slot)).collect();
+        let open_fields = open_attributes.iter().filter_map(|slot| packing.field(*slot)).collect();
         let is_met = entries.conditions.iter().map(|_| AtomicBool::new(false)).collect();
-        Self {
-            system,
-            packing,
-            code,
-            entries,
-            is_met,
-            is_cancelled,
-            open_attributes: open.map(|(slot, _)| Slot(slot)).collect(),
-        }
+        Self { system, packing, code, entries, is_met, is_cancelled, open_attributes, open_fields, tables }
     }
 
     pub(crate) fn open_attributes(&self) -> &[Slot] {
@@ -144,7 +149,7 @@ impl<'a> Packed<'a> {
 
     /// Takes a step from the slots that are loaded, or initializes.
     pub(crate) fn expand(&self, worker: &mut Worker<'a>, is_initial: bool, out: &mut Successors) -> Trouble {
-        let (mut trouble, mut count, Worker { machine, words }) = (Trouble::default(), 0, worker);
+        let (mut trouble, mut count, Worker { machine, words, .. }) = (Trouble::default(), 0, worker);
         _ = machine.run(if is_initial { self.entries.initialize } else { self.entries.step }, |outcome| {
             if let Some(fault) = outcome.fault {
                 trouble.faults[kind_of(self.system, fault) as usize].get_or_insert(fault);
@@ -152,7 +157,7 @@ impl<'a> Packed<'a> {
                 trouble.misfit = Some(misfit);
                 return ControlFlow::Break(());
             } else {
-                out.push_with(|bytes| words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes())));
+                push(out, words);
             }
             count += 1;
             trouble.is_too_wide = count > MOST_ALTERNATIVES;
@@ -160,13 +165,57 @@ impl<'a> Packed<'a> {
         });
         trouble
     }
+
+    fn has_large_value(&self, state: &[u8]) -> bool {
+        self.open_fields.iter().any(|field| field.value_in(state).unsigned_abs() > LARGE_VALUE)
+    }
+
+    /// Does what `successors` does for each state, or else nothing. Tells which.
+    fn look_up(
+        &self,
+        worker: &mut Worker<'a>,
+        stepper: &mut Stepper<'a>,
+        states: &[&[u8]],
+        out: &mut Successors,
+    ) -> bool {
+        if !stepper.step(states.iter().copied(), |index| !self.is_met[index].load(Relaxed)) {
+            return false;
+        }
+        let mut successors = stepper.successors().peekable();
+        for (position, state) in states.iter().enumerate() {
+            let own = std::iter::from_fn(|| successors.next_if(|(origin, _)| *origin == position));
+            if stepper.is_unusual(position) {
+                own.for_each(drop);
+                self.successors(worker, state, out);
+            } else {
+                own.for_each(|(_, words)| push(out, words));
+                if self.has_large_value(state) {
+                    out.flag(Flag::HasLargeValue.number());
+                }
+            }
+            if out.finish_state().is_break() {
+                break;
+            }
+        }
+        true
+    }
+}
+
+#[inline]
+fn push(out: &mut Successors, words: &[u64]) {
+    out.push_with(|bytes| words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes())));
 }
 
 impl<'a> Model for Packed<'a> {
     type Worker = Worker<'a>;
 
     fn worker(&self) -> Worker<'a> {
-        Worker { machine: Machine::new(self.code), words: vec![0; self.packing.words()] }
+        Worker {
+            machine: Machine::new(self.code),
+            words: vec![0; self.packing.words()],
+            stepper: None,
+            pace: Pace::new(),
+        }
     }
 
     fn width(&self) -> Option<usize> {
@@ -179,9 +228,28 @@ impl<'a> Model for Packed<'a> {
         self.expand(worker, true, out);
     }
 
+    fn successors_of_each(&self, worker: &mut Worker<'a>, states: &[&[u8]], out: &mut Successors) {
+        let mut stepper = None;
+        if worker.pace.wants_tables() && !self.is_cancelled.load(Relaxed) {
+            let tables =
+                self.tables.get_or_init(|| Tables::new(self.system, &self.packing, &self.entries.sought.terms));
+            stepper = worker.stepper.take().or_else(|| Some(Stepper::new(tables)));
+        }
+        let start = Instant::now();
+        if !stepper.as_mut().is_some_and(|stepper| self.look_up(worker, stepper, states, out)) {
+            _ = states.iter().try_for_each(|state| {
+                self.successors(worker, state, out);
+                out.finish_state()
+            });
+        }
+        worker.pace.note(states.len(), start.elapsed());
+        if stepper.is_some() {
+            worker.stepper = stepper;
+        }
+    }
+
     fn successors(&self, worker: &mut Worker<'a>, state: &[u8], out: &mut Successors) {
-        let slots = self.load(worker, Some(state));
-        let has_large_value = self.open_attributes.iter().any(|slot| slots[slot.index()].unsigned_abs() > LARGE_VALUE);
+        self.load(worker, Some(state));
         for index in (0..self.is_met.len()).filter(|index| !self.is_met[*index].load(Relaxed)) {
             match self.evaluate(worker, index) {
                 Ok(false) => {}
@@ -196,7 +264,7 @@ impl<'a> Model for Packed<'a> {
         let raised = [
             (Flag::TooNarrow, trouble.misfit.is_some()),
             (Flag::TooManyAlternatives, trouble.is_too_wide),
-            (Flag::HasLargeValue, has_large_value),
+            (Flag::HasLargeValue, self.has_large_value(state)),
             (Flag::Cancelled, self.is_cancelled.load(Relaxed)),
         ];
         raised.into_iter().filter(|(_, is_raised)| *is_raised).for_each(|(flag, _)| out.flag(flag.number()));
