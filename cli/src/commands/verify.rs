@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
@@ -15,6 +16,8 @@ use pipeline_model::File;
 use pipeline_steps::Mode;
 use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use super::check::check;
 use super::draw::write_picture;
@@ -85,9 +88,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let chosen =
             choose(&headings, arguments, findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error))?;
         let folders = Folders::new(round.db, &arguments.out, &files);
+        let is_interrupted = Arc::default();
+        if !arguments.common.watch {
+            // In this order, the first Ctrl-C sets the flag and the second ends the process.
+            flag::register_conditional_default(SIGINT, Arc::clone(&is_interrupted))?;
+            flag::register(SIGINT, Arc::clone(&is_interrupted))?;
+        }
         let run = Run {
             options: arguments.semantics.options(if arguments.no_reduce { Mode::Full } else { Mode::Reduced }),
             engine: arguments.semantics.engine,
+            is_interrupted: if arguments.common.watch { round.is_cancelled } else { &is_interrupted },
             limits: &arguments.limits,
             folders: Some(&folders),
             memory: memory.as_ref(),

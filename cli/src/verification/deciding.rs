@@ -1,20 +1,21 @@
 //! From the chosen cases to their results: one search for each subject, then the files of all cases in parallel.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use pipeline_cases::{Blocked, Cases, Group};
-use pipeline_diagnostics::{Diagnostic, codes};
+use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program, SlotId};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
-use pipeline_verification::{Decision, Replayer, Verdict, decide};
+use pipeline_verification::{Decision, Progress, Replayer, Verdict, decide};
 use pipeline_witness::{Report, Subject, Witness, qualified_case, report_json};
 
 use super::artifacts::{remove_stale, write_witness};
 use super::{CaseResult, Engine, Folders, case_name};
+use crate::execution::Ticker;
 use crate::limits::Limits;
 use crate::output::write_file;
 use crate::render::printable;
@@ -26,6 +27,8 @@ const MOST_WITNESS_VALUES: usize = 10_000_000;
 pub(crate) struct Run<'a> {
     pub(crate) options: Options,
     pub(crate) engine: Engine,
+    /// Ends the searches, and leaves their open cases inconclusive.
+    pub(crate) is_interrupted: &'a AtomicBool,
     pub(crate) limits: &'a Limits,
     /// With none, nothing is written.
     pub(crate) folders: Option<&'a Folders>,
@@ -156,8 +159,8 @@ fn search<'a>(
     let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
     let decisions = match (known, run.engine) {
         (Some(decisions), _) => decisions,
-        (None, Engine::Builtin) => decide(&system, &places, run.limits.bounds(), round.is_cancelled, &mut |_| {}),
-        (None, Engine::Spin) => pipeline_promela::decide(&system, &places, run.limits.bounds(), round.is_cancelled)?,
+        (None, Engine::Builtin) => decide_with_progress(&system, &places, run),
+        (None, Engine::Spin) => pipeline_promela::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
     };
     // Findings hold positions, which an edit moves.
     if let Some((memory, question)) =
@@ -166,6 +169,23 @@ fn search<'a>(
         memory.0.lock().unwrap_or_else(PoisonError::into_inner).push((question, decisions.clone()));
     }
     Ok(Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() }))
+}
+
+fn decide_with_progress(system: &System, places: &[Span], run: &Run<'_>) -> Vec<Decision> {
+    // The search asks by itself whether to stop, so the ticker is never told to.
+    let decisions = Ticker::watch(&AtomicBool::new(false), |ticker| {
+        let (mut start, mut last) = (Instant::now(), 0);
+        let mut show = |Progress { states, depth, bytes, .. }| {
+            if states < std::mem::replace(&mut last, states) {
+                // It has begun again, with wider states.
+                start = Instant::now();
+            }
+            let rate = states as f64 / start.elapsed().as_secs_f64().max(0.1);
+            ticker.show(|| format!("{states} states, {rate:.0} a second, depth {depth}, {} MiB", bytes >> 20));
+        };
+        decide(system, places, run.limits.bounds(), run.is_interrupted, &mut show)
+    });
+    decisions.unwrap_or_default()
 }
 
 fn result(

@@ -24,6 +24,7 @@ pub(super) fn verification_cases(round: &Round<'_>, limits: &Limits) -> Result<V
     let run = Run {
         options: Options::default(),
         engine: Engine::Builtin,
+        is_interrupted: round.is_cancelled,
         limits,
         folders: None,
         memory: None,

@@ -42,6 +42,7 @@ impl Job {
         let run = Run {
             options: Semantics::default().options(Mode::Reduced),
             engine: Engine::Builtin,
+            is_interrupted: is_cancelled,
             limits: &self.limits(),
             folders: Some(&folders),
             memory: None,
