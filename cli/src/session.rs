@@ -42,6 +42,7 @@ pub(crate) struct Round<'a> {
     /// Set when a newer edit has made this round's result useless. Queries stop by themselves; other long work must ask.
     pub(crate) is_cancelled: &'a AtomicBool,
     phases: RefCell<Vec<(&'static str, Duration)>>,
+    counts: RefCell<BTreeMap<String, usize>>,
 }
 
 pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> rayon::ThreadPoolBuilder {
@@ -52,13 +53,24 @@ pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> rayon::ThreadPoolBuilde
 
 impl<'a> Round<'a> {
     pub(crate) fn new(db: &'a Database, project: &'a Project, is_cancelled: &'a AtomicBool) -> Self {
-        Self { db, project, is_cancelled, phases: RefCell::new(vec![("load", project.load_time)]) }
+        Self {
+            db,
+            project,
+            is_cancelled,
+            phases: RefCell::new(vec![("load", project.load_time)]),
+            counts: RefCell::default(),
+        }
     }
 
     /// The named files that could be read, in order.
     pub(crate) fn files(&self) -> impl Iterator<Item = File> {
         let is_readable = |file: &File| self.project.unreadable.iter().all(|each| each.span().file != file.id(self.db));
         self.project.reported.iter().copied().filter(is_readable)
+    }
+
+    /// Notes for `--stats` a piece of work that is cached as a query is.
+    pub(crate) fn count(&self, name: &str) {
+        *self.counts.borrow_mut().entry(name.to_owned()).or_default() += 1;
     }
 
     /// Runs `work`, and notes its time for `--stats`.
@@ -119,7 +131,7 @@ impl<'a> Job<'a> {
         }
         report.diagnostics.splice(0..0, project.unreadable.iter().cloned());
         let stats = self.common.stats.then(|| {
-            let mut queries = BTreeMap::new();
+            let mut queries = round.counts.take();
             db.take_executions().into_iter().for_each(|execution| *queries.entry(execution.query).or_default() += 1);
             Stats { phases: round.phases.take(), queries }
         });

@@ -1,6 +1,7 @@
 //! What `verify`, `replay` and `test` share: choosing cases, deciding them, and writing and showing the results.
 
 mod artifacts;
+mod cache;
 mod deciding;
 mod display;
 mod page;
@@ -17,7 +18,7 @@ use pipeline_verification::Verdict;
 use pipeline_witness::Row;
 
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
-pub(crate) use self::deciding::{Memory, Run, decide_cases, promela_of};
+pub(crate) use self::deciding::{Run, decide_cases, promela_of};
 pub(crate) use self::display::{case_json, case_junit, case_text};
 pub(crate) use self::page::page;
 pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
@@ -65,7 +66,7 @@ enum PortsChoice {
     Fifo,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Hash, ValueEnum)]
 pub(crate) enum Engine {
     #[default]
     Builtin,

@@ -1,5 +1,7 @@
 //! A flat system of guarded steps: all that a checker needs to know of a subject and its cases.
 
+use std::hash::{Hash, Hasher};
+
 use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::Language;
 
@@ -77,6 +79,15 @@ pub struct System {
     pub outline: Outline,
 }
 
+impl System {
+    /// All that a search depends on, which is no name and no position.
+    pub fn hash_behaviour(&self, hasher: &mut impl Hasher) {
+        let storage: Vec<_> = self.slots.iter().map(|variable| variable.storage).collect();
+        let goals: Vec<_> = self.goals.iter().map(|goal| &goal.condition).collect();
+        (storage, goals, &self.procedures, &self.initialize, &self.step, &self.forget).hash(hasher);
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
     /// Its name in a witness, relative to the subject. Scratch slots have none.
@@ -90,7 +101,7 @@ pub struct Variable {
 }
 
 /// How a slot is kept from one step to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
     /// Not at all: no step reads what an earlier one left in it.
     Transient,

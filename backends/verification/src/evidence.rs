@@ -16,12 +16,14 @@ pub struct Decision {
     pub findings: Vec<Diagnostic>,
     /// The run after which a step or the property fails.
     pub lead_up: Option<Vec<u32>>,
+    /// Without a witness: the watched conditions that held in no state. The warnings are made from these.
+    pub unmet: Vec<usize>,
 }
 
 impl Decision {
     pub fn witnessed(system: &System, goal: usize, states: usize, choices: Vec<u32>) -> Self {
         let verdict = if system.goals[goal].passes_if_reached { Verdict::Passed } else { Verdict::Failed };
-        Self { verdict, states, witness: Some(choices), findings: Vec::new(), lead_up: None }
+        Self { verdict, states, witness: Some(choices), findings: Vec::new(), lead_up: None, unmet: Vec::new() }
     }
 }
 
@@ -60,7 +62,8 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn without_witness(mut self, system: &System, conditions: &Conditions, index: usize, place: Span) -> Decision {
         let (goal, states) = (&system.goals[index], self.states);
-        let decided = |verdict, findings| Decision { verdict, states, witness: None, findings, lead_up: None };
+        let unmet = (system.goals.len()..conditions.terms.len()).filter(|index| !(self.is_met)(*index)).collect();
+        let decided = |verdict, findings| Decision { verdict, states, witness: None, findings, lead_up: None, unmet };
         if let Some((kind, finding, lead_up)) = self.faults.drain(..).rev().max_by_key(|(kind, ..)| *kind) {
             return Decision { lead_up, ..decided(kind.into(), vec![finding]) };
         }

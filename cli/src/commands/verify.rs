@@ -29,8 +29,8 @@ use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
-    CaseResult, DEFAULT_OUT, Folders, Memory, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct,
-    page, promela_of, selecting_names,
+    CaseResult, DEFAULT_OUT, Folders, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct, page,
+    promela_of, selecting_names,
 };
 
 #[derive(Args)]
@@ -74,7 +74,7 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
-    let memory = (arguments.common.watch && !arguments.no_cache).then(Memory::default);
+    let cache = (!arguments.no_cache).then(|| arguments.out.join(".cache"));
     let job = Job {
         formats: &[OutputFormat::Junit],
         out: Some(&arguments.out),
@@ -100,7 +100,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             is_interrupted: if arguments.common.watch { round.is_cancelled } else { &is_interrupted },
             limits: &arguments.limits,
             folders: Some(&folders),
-            memory: memory.as_ref(),
+            cache: cache.as_deref(),
             is_chosen: &|heading| chosen.contains(&heading.span),
         };
         let (results, warnings) = match &arguments.emit_promela {

@@ -1,19 +1,21 @@
 //! From the chosen cases to their results: one search for each subject, then the files of all cases in parallel.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use pipeline_cases::{Blocked, Cases, Group};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_ir::{Case, CaseHeading, Expression, FieldRange, Program, SlotId};
+use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
 use pipeline_verification::{Decision, Progress, Replayer, Verdict, decide};
 use pipeline_witness::{Report, Subject, Witness, qualified_case, report_json};
 
 use super::artifacts::{remove_stale, write_witness};
+use super::cache::Entry;
 use super::{CaseResult, Engine, Folders, case_name};
 use crate::execution::Ticker;
 use crate::limits::Limits;
@@ -32,22 +34,9 @@ pub(crate) struct Run<'a> {
     pub(crate) limits: &'a Limits,
     /// With none, nothing is written.
     pub(crate) folders: Option<&'a Folders>,
-    pub(crate) memory: Option<&'a Memory>,
+    /// The folder of the cache, which needs `folders` too.
+    pub(crate) cache: Option<&'a Path>,
     pub(crate) is_chosen: &'a (dyn Fn(&CaseHeading) -> bool + Sync),
-}
-
-/// Under `--watch`, the searches of the last round. A program holds no positions, so an edit to a comment or to
-/// another subject leaves it equal.
-#[derive(Default)]
-pub(crate) struct Memory(Mutex<Vec<(Question, Vec<Decision>)>>);
-
-#[derive(PartialEq)]
-struct Question {
-    program: Program,
-    top_down: Vec<bool>,
-    ranges: Vec<FieldRange>,
-    inputs: Vec<SlotId>,
-    goals: Vec<(Expression, bool, bool)>,
 }
 
 struct Searched<'a> {
@@ -65,14 +54,9 @@ pub(crate) fn decide_cases(
     run: &Run<'_>,
 ) -> Result<(Vec<CaseResult>, Vec<Diagnostic>)> {
     let started = SystemTime::now();
-    let earlier = run
-        .memory
-        .map(|memory| std::mem::take(&mut *memory.0.lock().unwrap_or_else(PoisonError::into_inner)))
-        .unwrap_or_default();
     let groups = files.iter().flat_map(|cases| &cases.groups);
-    let searched: Vec<_> = round.phase("search", || {
-        groups.filter_map(|group| search(round, group, run, &earlier).transpose()).collect::<Result<_>>()
-    })?;
+    let searched: Vec<_> = round
+        .phase("search", || groups.filter_map(|group| search(round, group, run).transpose()).collect::<Result<_>>())?;
     if round.is_cancelled.load(Ordering::Relaxed) {
         return Ok(Default::default());
     }
@@ -135,39 +119,29 @@ impl Run<'_> {
     }
 }
 
-fn search<'a>(
-    round: &Round<'_>,
-    group: &'a Group,
-    run: &Run<'_>,
-    earlier: &[(Question, Vec<Decision>)],
-) -> Result<Option<Searched<'a>>> {
+fn search<'a>(round: &Round<'_>, group: &'a Group, run: &Run<'_>) -> Result<Option<Searched<'a>>> {
     let (start, subject) = (Instant::now(), &group.subject);
     let cases = run.chosen(group);
     if cases.is_empty() {
         return Ok(None);
     }
     let system = lower(subject, &cases, run.options);
-    let question = run.memory.map(|_| Question {
-        program: subject.program.clone(),
-        top_down: subject.top_down.clone(),
-        ranges: subject.field_ranges.clone(),
-        inputs: subject.inputs.clone(),
-        goals: cases.iter().map(|case| (case.condition.clone(), case.seeks, case.passes_if_reached)).collect(),
-    });
-    let known =
-        earlier.iter().find(|(asked, _)| Some(asked) == question.as_ref()).map(|(_, decisions)| decisions.clone());
     let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
-    let decisions = match (known, run.engine) {
-        (Some(decisions), _) => decisions,
-        (None, Engine::Builtin) => decide_with_progress(&system, &places, run),
-        (None, Engine::Spin) => pipeline_promela::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
+    let entry = run.cache.zip(run.folders).map(|(cache, folders)| {
+        Entry::new(cache, &cases.iter().map(|case| folders.of(&case.heading)).collect::<Vec<_>>(), &system, run)
+    });
+    let decisions = match entry.as_ref().and_then(|entry| entry.read(&system, &places)) {
+        Some(decisions) => decisions,
+        None => {
+            round.count("search");
+            let decisions = match run.engine {
+                Engine::Builtin => decide_with_progress(&system, &places, run),
+                Engine::Spin => pipeline_promela::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
+            };
+            entry.inspect(|entry| entry.write(&decisions));
+            decisions
+        }
     };
-    // Findings hold positions, which an edit moves.
-    if let Some((memory, question)) =
-        run.memory.zip(question).filter(|_| decisions.iter().all(|decision| decision.findings.is_empty()))
-    {
-        memory.0.lock().unwrap_or_else(PoisonError::into_inner).push((question, decisions.clone()));
-    }
     Ok(Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() }))
 }
 

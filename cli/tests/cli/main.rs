@@ -1,5 +1,6 @@
 //! Tests of whole commands, each in a folder of its own.
 
+mod cache;
 mod check;
 mod differential;
 mod draw;

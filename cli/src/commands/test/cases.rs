@@ -27,7 +27,7 @@ pub(super) fn verification_cases(round: &Round<'_>, limits: &Limits) -> Result<V
         is_interrupted: round.is_cancelled,
         limits,
         folders: None,
-        memory: None,
+        cache: None,
         is_chosen: &|_| true,
     };
     let (results, _) = decide_cases(round, &cases_of(round).1, &run)?;

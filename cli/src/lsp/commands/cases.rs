@@ -45,7 +45,7 @@ impl Job {
             is_interrupted: is_cancelled,
             limits: &self.limits(),
             folders: Some(&folders),
-            memory: None,
+            cache: None,
             is_chosen: &|heading| heading.span.range.start == self.offset,
         };
         let (decided, _) = decide_cases(&Round::new(&db, &project, is_cancelled), &[cases], &run)?;
