@@ -100,7 +100,7 @@ pub(crate) struct Worker<'a> {
 }
 
 /// What kept the alternatives of one step from all becoming successors.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Trouble {
     pub misfit: Option<(Slot, i64)>,
     pub is_too_wide: bool,
@@ -170,6 +170,21 @@ impl<'a> Packed<'a> {
         self.open_fields.iter().any(|field| field.value_in(state).unsigned_abs() > LARGE_VALUE)
     }
 
+    /// Lets every test that searches also compare the tables with the machine.
+    fn agrees(&self, worker: &mut Worker<'a>, stepper: &Stepper<'a>, states: &[&[u8]]) -> bool {
+        let (mut looked_up, mut computed) = (Successors::default(), Successors::default());
+        let usual = stepper.successors().filter(|(origin, _)| !stepper.is_unusual(*origin));
+        usual.for_each(|(_, words)| push(&mut looked_up, words));
+        let is_plain = |(_, state): (usize, &&[u8])| {
+            self.load(worker, Some(state));
+            let mut sought = (0..self.is_met.len()).filter(|index| !self.is_met[*index].load(Relaxed));
+            sought.all(|index| self.evaluate(worker, index) == Ok(false))
+                && self.expand(worker, false, &mut computed) == Trouble::default()
+        };
+        states.iter().enumerate().filter(|(position, _)| !stepper.is_unusual(*position)).all(is_plain)
+            && looked_up.iter().eq(computed.iter())
+    }
+
     /// Does what `successors` does for each state, or else nothing. Tells which.
     fn look_up(
         &self,
@@ -236,15 +251,17 @@ impl<'a> Model for Packed<'a> {
             stepper = worker.stepper.take().or_else(|| Some(Stepper::new(tables)));
         }
         let start = Instant::now();
-        if !stepper.as_mut().is_some_and(|stepper| self.look_up(worker, stepper, states, out)) {
+        let is_done = stepper.as_mut().is_some_and(|stepper| self.look_up(worker, stepper, states, out));
+        if !is_done {
             _ = states.iter().try_for_each(|state| {
                 self.successors(worker, state, out);
                 out.finish_state()
             });
         }
         worker.pace.note(states.len(), start.elapsed());
-        if stepper.is_some() {
-            worker.stepper = stepper;
+        if let Some(stepper) = stepper {
+            debug_assert!(!is_done || self.agrees(worker, &stepper, states), "the tables differ from the machine");
+            worker.stepper = Some(stepper);
         }
     }
 

@@ -114,7 +114,8 @@ fn errors(round: &Round<'_>) -> Vec<Diagnostic> {
 
 fn witness(round: &Round<'_>, stored: &Stored<'_>, arguments: &Arguments, notation: Notation) -> Result<Drawn> {
     let options = arguments.semantics.options(Mode::Scripted);
-    let replay = Replay { db: round.db, options, limits: &arguments.limits, must_reach_goal: false, folders: None };
+    let replay =
+        Replay { spin: None, db: round.db, options, limits: &arguments.limits, must_reach_goal: false, folders: None };
     let outcome = stored.replay(round, &replay, &cases_of(round).1)?;
     let Some(((system, name, run), heading)) = outcome.run.as_ref().zip(outcome.case.as_ref()) else {
         let mut diagnostics = if outcome.status == Status::Errored { errors(round) } else { Vec::new() };
