@@ -6,6 +6,7 @@ mod deciding;
 mod display;
 mod page;
 mod replaying;
+mod spin;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,12 +1,13 @@
-//! A step system as Promela, and Spin as a second, independent search of it.
+//! A step system as Promela, and the verdicts that Spin's trails give it.
 
 mod arithmetic;
 mod model;
 mod scripted;
-mod spin;
 mod statements;
 mod trail;
+mod verdicts;
 
-pub use model::{MARK, promela};
+pub use model::{MARK, Model, promela};
 pub use scripted::scripted;
-pub use spin::decide;
+pub use trail::{Event, Trail};
+pub use verdicts::{Searched, decide};

@@ -27,7 +27,7 @@ const PREFACE: &str = " One pass of the loop is one step of the subject; the fir
  *
 ";
 
-pub(crate) struct Model {
+pub struct Model {
     pub text: String,
     /// What each `halt` stands for.
     pub faults: Vec<Option<Fault>>,

@@ -8,7 +8,7 @@ use pipeline_steps::{Code, Compiler, Entry, Machine, Storage, System};
 use crate::model::kept;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Event {
+pub enum Event {
     Reached(usize),
     /// A condition, and the value of `halt`.
     Undefined(usize, usize),
@@ -16,7 +16,7 @@ pub(crate) enum Event {
 }
 
 #[derive(Default)]
-pub(crate) struct Trail {
+pub struct Trail {
     pub states: Vec<Vec<i64>>,
     /// Each with the number of states before it.
     pub events: Vec<(Event, usize)>,
@@ -24,7 +24,7 @@ pub(crate) struct Trail {
 
 impl Trail {
     /// Skips the lines that are pan's own.
-    pub(crate) fn read(text: &str) -> Self {
+    pub fn read(text: &str) -> Self {
         let mut trail = Self::default();
         for line in text.lines() {
             let words: Vec<_> = line.split_whitespace().collect();

@@ -136,7 +136,7 @@ fn search<'a>(round: &Round<'_>, group: &'a Group, run: &Run<'_>) -> Result<Opti
             round.count("search");
             let decisions = match run.engine {
                 Engine::Builtin => decide_with_progress(&system, &places, run),
-                Engine::Spin => pipeline_promela::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
+                Engine::Spin => super::spin::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
             };
             entry.inspect(|entry| entry.write(&decisions));
             decisions

@@ -185,7 +185,7 @@ impl Replay<'_> {
         let is_decided = !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. });
         if let Some(is_cancelled) = self.spin.filter(|_| is_decided) {
             let product = pipeline_promela::scripted(&system, &reading.script, goal);
-            let second = pipeline_promela::decide(&product, &[place], self.limits.bounds(), is_cancelled)?.remove(0);
+            let second = super::spin::decide(&product, &[place], self.limits.bounds(), is_cancelled)?.remove(0);
             if !matches!(second.verdict, Verdict::Passed | Verdict::Failed) {
                 return Ok(outcome(Status::Inconclusive, second.findings));
             }

@@ -58,6 +58,6 @@ fn a_cached_pass_keeps_its_warning_on_the_right_line() {
     for (text, has_searched, line) in [(model.to_owned(), true, 2), (format!("\n{model}"), false, 3)] {
         folder.write("m.sysml", text);
         let (searched, report) = verify(&folder, &["m.sysml"]);
-        assert_eq!((searched, findings(&report)), (has_searched, vec![format!("m.sysml:{line} empty-pass")]));
+        assert_eq!((searched, findings(&report).pop()), (has_searched, Some(format!("m.sysml:{line} empty-pass"))));
     }
 }

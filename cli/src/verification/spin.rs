@@ -9,13 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_steps::{Fault, StopKind, System, Undefined};
-use pipeline_verification::{Bounds, Conditions, Decision, Evidence, explain};
-
-use crate::model::{Model, model};
-use crate::statements::KINDS;
-use crate::trail::{Event, Follower, Trail};
+use pipeline_diagnostics::Span;
+use pipeline_promela::{Event, Model, Searched, Trail};
+use pipeline_steps::System;
+use pipeline_verification::{Bounds, Decision};
 
 const POLL: Duration = Duration::from_millis(5);
 const BREADTH_MEBIBYTES: usize = 512;
@@ -24,57 +21,16 @@ const DEPTHS: [usize; 4] = [1 << 21, 1 << 24, 1 << 26, 1 << 28];
 const OUT_OF_MEMORY: &str = "Spin ran out of memory; raise `--max-memory`";
 const TOO_DEEP: &str = "a run is too long for Spin's stack";
 
-/// As `pipeline_verification::decide`, but a witness need not be the shortest. Fails if Spin cannot be run.
-pub fn decide(system: &System, places: &[Span], bounds: Bounds, is_cancelled: &AtomicBool) -> Result<Vec<Decision>> {
-    let conditions = Conditions::new(system);
-    let model = model(system, &conditions.terms, &[], bounds.max_states);
+/// Fails if Spin cannot be run.
+pub(super) fn decide(
+    system: &System,
+    places: &[Span],
+    bounds: Bounds,
+    is_cancelled: &AtomicBool,
+) -> Result<Vec<Decision>> {
     let folder = tempfile::tempdir().context("cannot make a folder for Spin")?;
-    let searched = Spin { folder: folder.path(), bounds, is_cancelled }.search(&model, places.len())?;
-    let follower = Follower::new(system);
-    let events = || {
-        let trails = searched.trails.iter();
-        trails.flat_map(|trail| trail.events.iter().map(|(event, length)| (*event, &trail.states[..*length])))
-    };
-    let run_to = |index| events().find(|(event, _)| *event == Event::Reached(index)).map(|(_, run)| run);
-    let decision = |(goal, &place): (usize, &Span)| {
-        if let Some(run) = run_to(goal) {
-            return Ok(Decision::witnessed(system, goal, searched.states, follower.choices(run)?));
-        }
-        let halts = events().filter_map(|(event, run)| match event {
-            Event::Undefined(index, halt) if index == goal => Some((halt, run)),
-            Event::Stopped(halt) => Some((halt, run)),
-            _ => None,
-        });
-        let fault = |(halt, run): (usize, &[Vec<i64>])| {
-            let fault = model.faults.get((halt / KINDS).wrapping_sub(1)).context("Spin's trail names no fault")?;
-            let (kind, finding) = explain_halt(system, *fault, place);
-            Ok((kind, finding, Some(follower.choices(run)?).filter(|choices| !choices.is_empty())))
-        };
-        let evidence = Evidence {
-            states: searched.states,
-            faults: halts.map(fault).collect::<Result<_>>()?,
-            cut_short: searched.cut_short.map(|reason| Diagnostic::new(codes::UNDECIDED, place, reason)),
-            is_met: &|index| run_to(index).is_some(),
-        };
-        Ok(evidence.without_witness(system, &conditions, goal, place))
-    };
-    places.iter().enumerate().map(decision).collect()
-}
-
-fn explain_halt(system: &System, fault: Option<Fault>, place: Span) -> (StopKind, Diagnostic) {
-    let span = match fault {
-        None => place,
-        Some(Fault::Arithmetic(Undefined::Overflow, site)) => system.sites[site.index()].span,
-        Some(fault) => return explain(system, fault),
-    };
-    let finding = Diagnostic::new(codes::UNDECIDED, span, "overflow: a number does not fit Spin's 32 bits");
-    (StopKind::Limit, finding.with_help("`--engine builtin` has 64 bits"))
-}
-
-struct Searched {
-    states: usize,
-    trails: Vec<Trail>,
-    cut_short: Option<&'static str>,
+    let spin = Spin { folder: folder.path(), bounds, is_cancelled };
+    pipeline_promela::decide(system, places, bounds.max_states, |model| spin.search(model, places.len()))
 }
 
 struct Spin<'a> {
