@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use crate::pages::Pages;
 use crate::store::{FETCH, MOST_STATES, Store, hash};
 use crate::{Bound, End, Graph, Model, Observer, Options, Progress, StateIndex, Successors};
 
@@ -24,13 +25,13 @@ const NONE: u32 = u32::MAX;
 pub struct Found {
     pub end: End,
     store: Store,
-    parents: Vec<u32>,
+    parents: Pages<u32>,
     graph: Graph,
 }
 
 pub fn search<M: Model>(model: &M, options: Options, observer: &mut dyn Observer) -> Found {
     let store = Store::new(model.width());
-    let mut found = Found { end: End::Exhausted, store, parents: Vec::new(), graph: Graph::default() };
+    let mut found = Found { end: End::Exhausted, store, parents: Pages::zeroed(0), graph: Graph::default() };
     if let ControlFlow::Break(end) = found.fill(model, options, observer) {
         found.end = end;
     }
@@ -146,7 +147,7 @@ impl Found {
     fn add(&mut self, state: &[u8], hash: u64, parent: u32) -> u32 {
         let (number, is_new) = self.store.insert(state, hash);
         if is_new {
-            self.parents.push(parent);
+            self.parents.extend(&[parent]);
         }
         number
     }
@@ -216,11 +217,8 @@ impl Chunk {
         self.stopped_early = self.out.finished.len() < stored.len();
         self.hashes.extend(self.out.iter().map(hash));
         for hashes in self.hashes.chunks(FETCH) {
-            store.fetch_entries(hashes.iter().copied());
-            store.fetch_states(hashes);
-            for &hash in hashes {
-                self.known.push(store.find(self.out.get(self.known.len()), hash).unwrap_or(NONE));
-            }
+            let first = self.known.len();
+            store.find_each(hashes, |index| self.out.get(first + index), NONE, &mut self.known);
         }
     }
 }

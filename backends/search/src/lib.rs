@@ -5,6 +5,7 @@
 
 mod breadth_first;
 mod graph;
+mod pages;
 mod store;
 #[cfg(test)]
 mod tests;

@@ -5,26 +5,31 @@ use std::hint::black_box;
 
 use foldhash::fast::FixedState;
 
+use crate::pages::Pages;
+
 /// Leaves the table's 32-bit entries room for a number.
 pub(crate) const MOST_STATES: usize = 1 << 30;
 
 /// How many table entries are fetched together, so that their cache misses overlap.
-pub(crate) const FETCH: usize = 32;
+pub(crate) const FETCH: usize = 64;
 
 pub(crate) struct Store {
-    bytes: Vec<u8>,
+    bytes: Pages<u8>,
     width: Option<usize>,
     /// Where each state ends, unless there is a `width`.
     ends: Vec<usize>,
     len: usize,
     /// 0 if free. Otherwise a state's number plus one, below `table.len()`, and bits of its hash above that.
-    table: Vec<u32>,
+    table: Pages<u32>,
 }
 
 #[inline]
 pub(crate) fn hash(state: &[u8]) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
-    hasher.write(state);
+    match state.try_into() {
+        Ok(word) => hasher.write_u64(u64::from_le_bytes(word)),
+        Err(_) => hasher.write(state),
+    }
     // The table uses both halves, so the last fold must have mixed them.
     let mixed = hasher.finish().wrapping_mul(0x9e37_79b9_7f4a_7c15);
     mixed ^ (mixed >> 29)
@@ -43,7 +48,7 @@ fn same(left: &[u8], right: &[u8]) -> bool {
 
 impl Store {
     pub(crate) fn new(width: Option<usize>) -> Self {
-        Self { bytes: Vec::new(), width, ends: Vec::new(), len: 0, table: vec![0; 256] }
+        Self { bytes: Pages::zeroed(0), width, ends: Vec::new(), len: 0, table: Pages::zeroed(256) }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -70,31 +75,44 @@ impl Store {
     /// Brings the table entries of these hashes into the cache.
     #[inline]
     pub(crate) fn fetch_entries(&self, hashes: impl Iterator<Item = u64>) {
-        let mask = self.mask();
-        black_box(hashes.fold(0, |sum, hash| sum ^ self.table[(hash as u32 & mask) as usize]));
+        let (mask, table) = (self.mask(), &*self.table);
+        black_box(hashes.fold(0, |sum, hash| sum ^ table[(hash as u32 & mask) as usize]));
     }
 
-    /// Brings into the cache the states that these hashes most likely belong to.
+    /// Adds the number of each of up to `FETCH` states, or `absent`. Each pass overlaps its cache misses.
     #[inline]
-    pub(crate) fn fetch_states(&self, hashes: &[u64]) {
-        let mask = self.mask();
-        let mut likely = [0; FETCH];
-        for (number, &hash) in likely.iter_mut().zip(hashes) {
-            *number = self.probe(hash, |_| true).unwrap_or(0) & mask;
+    pub(crate) fn find_each<'s>(
+        &self,
+        hashes: &[u64],
+        state: impl Fn(usize) -> &'s [u8],
+        absent: u32,
+        numbers: &mut Vec<u32>,
+    ) {
+        self.fetch_entries(hashes.iter().copied());
+        let (first, mut likely, mut count) = (numbers.len(), [0; FETCH], 0);
+        for (index, &hash) in hashes.iter().enumerate() {
+            let number = self.probe(hash, |_| true).unwrap_or(absent);
+            numbers.push(number);
+            likely[count] = index;
+            count += usize::from(number != absent);
         }
-        if self.len > 0 {
-            black_box(likely.iter().fold(0, |sum, &number| sum ^ self.get(number as usize).first().unwrap_or(&0)));
+        let numbers = &mut numbers[first..];
+        for &index in &likely[..count] {
+            if !same(self.get(numbers[index] as usize), state(index)) {
+                numbers[index] = self.find(state(index), hashes[index]).unwrap_or(absent);
+            }
         }
     }
 
     /// The first number under this hash that `matches`, or else the free entry where the probe ended.
     #[inline]
     fn probe(&self, hash: u64, matches: impl Fn(u32) -> bool) -> Result<u32, usize> {
-        let mask = self.mask();
+        let table = &*self.table;
+        let mask = (table.len() - 1) as u32;
         let tag = (hash >> 32) as u32 & !mask;
         let mut at = hash as u32 & mask;
         loop {
-            let entry = self.table[at as usize];
+            let entry = table[at as usize];
             if entry == 0 {
                 return Err(at as usize);
             }
@@ -117,7 +135,7 @@ impl Store {
             Ok(number) => return (number, false),
             Err(free) => free,
         };
-        self.bytes.extend_from_slice(state);
+        self.bytes.extend(state);
         match self.width {
             Some(width) => assert_eq!(state.len(), width, "a state does not have the model's width"),
             None => self.ends.push(self.bytes.len()),
@@ -134,8 +152,8 @@ impl Store {
     #[cold]
     fn grow(&mut self) {
         let factor = if self.table.len() < 1 << 21 { 4 } else { 2 };
-        let size = std::mem::take(&mut self.table).len() * factor;
-        self.table = vec![0; size];
+        let size = self.table.len() * factor;
+        self.table = Pages::zeroed(size);
         let mut hashes = Vec::with_capacity(FETCH);
         for first in (0..self.len).step_by(FETCH) {
             hashes.clear();

@@ -1,9 +1,9 @@
 //! What one segment has made of the inputs that it has met.
 
-/// At most a quarter of the entries are used, so that the first one tried is nearly always the right one.
-const SPARSENESS: usize = 4;
+/// At most an eighth of the entries are used, so that the first one tried is nearly always the right one.
+const SPARSENESS: usize = 8;
 const FIRST_BITS: u32 = 8;
-const MOST_BITS: u32 = 16;
+const MOST_BITS: u32 = 17;
 const MOST_LISTED_WORDS: usize = 1 << 18;
 
 /// An entry's first word. From `LISTED` on, it holds a count in its low half, and in the high half where they start.

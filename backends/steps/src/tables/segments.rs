@@ -5,7 +5,7 @@ use crate::program::{Block, Op, Slot, Term};
 use crate::system::{Format, Storage, System, Variable};
 
 /// A segment may have about two to this power different inputs, so that its table stays near the processor.
-const MOST_BITS: f64 = 12.0;
+const MOST_BITS: f64 = 16.0;
 /// A guess at how many values a number takes.
 const OPEN_VALUES: u64 = 32;
 /// Every branch that is cut out costs each step a look-up, taken or not.
