@@ -1,12 +1,12 @@
 //! The inputs of a run, as SysML expressions.
 
-use pipeline_uml::{Class, Feature, Outline, Primitive, Sort, string_literal};
+use pipeline_uml::{Class, Feature, Outline, Port, Primitive, Sort, string_literal};
 
 use crate::record::Entry;
 use crate::values::{Datum, Features};
 
 /// For each input parameter, its name as the text spells it and its value: the record's, or else the default that the
-/// reference implementation gives.
+/// reference implementation gives. One with a default of its own is left to that.
 pub fn inputs(entry: &Entry, outline: &Outline) -> Result<Vec<(String, String)>, String> {
     let parameters = || outline.parameters.iter().filter(|port| port.is_input).map(|port| &port.feature);
     if let Some(name) = entry.inputs.outputs.keys().find(|name| parameters().all(|parameter| parameter.name != **name))
@@ -21,7 +21,8 @@ pub fn inputs(entry: &Entry, outline: &Outline) -> Result<Vec<(String, String)>,
         };
         Ok((parameter.spelled.clone(), value))
     };
-    parameters().map(input).collect()
+    let is_set = |port: &&Port| !port.has_default || entry.inputs.outputs.contains_key(&port.feature.name);
+    outline.parameters.iter().filter(|port| port.is_input).filter(is_set).map(|port| &port.feature).map(input).collect()
 }
 
 /// An object has one default value in each attribute, unless that would never end.

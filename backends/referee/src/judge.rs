@@ -317,7 +317,7 @@ impl Judge<'_> {
         let finishes =
             landmarks.iter().any(|landmark| landmark.is_final && (seen.is_done || is_performed(landmark, seen)));
         if !(has_effects || finishes || !waiting.is_empty() || !fired.is_empty() || !self.expected.outputs.is_empty()) {
-            reasons.push("there is nothing to compare: the record has no outputs, objects, printed lines or events, and no final node is reached".into());
+            reasons.push("there is nothing to compare: the record has no outputs, objects, printed lines or events, and no final node is reached. To expect no value, write `\"outputs\": {\"NAME\": []}`".into());
         }
         reasons
     }

@@ -1,10 +1,11 @@
 //! The record of what each activity computes. All but an activity's name may be left out, and a primitive value may be
-//! written bare.
+//! written bare. An unknown key is an error: a misspelt one would leave its expectation unchecked.
 
 use std::collections::BTreeMap;
 
 use pipeline_uml::Id;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::values::{Datum, Features, Object, Results};
@@ -30,10 +31,20 @@ pub struct Entry {
     pub(crate) refired: Vec<Firing>,
 }
 
+#[derive(Debug, Default, Deserialize, PartialEq, Eq)]
+enum EventKind {
+    Execute,
+    #[default]
+    Fire,
+    Output,
+    Complete,
+}
+
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Firing {
     #[serde(default)]
-    kind: String,
+    kind: EventKind,
     #[serde(default)]
     pub activity: String,
     #[serde(default)]
@@ -41,6 +52,12 @@ pub(crate) struct Firing {
     pub id: Option<String>,
     #[serde(default)]
     pub fires: usize,
+    #[serde(rename = "activityId")]
+    _activity_id: Option<IgnoredAny>,
+    #[serde(rename = "parameter")]
+    _parameter: Option<IgnoredAny>,
+    #[serde(rename = "value")]
+    _value: Option<IgnoredAny>,
 }
 
 impl Firing {
@@ -50,13 +67,17 @@ impl Firing {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Written {
+    #[serde(rename = "meaning")]
+    _meaning: Option<IgnoredAny>,
     #[serde(default)]
     provenance: Value,
     activities: Vec<WrittenEntry>,
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct WrittenEntry {
     model: Option<String>,
     id: Option<String>,
@@ -71,11 +92,18 @@ struct WrittenEntry {
     stdout: Option<String>,
     events: Option<Vec<Firing>>,
     refired: Option<Vec<Firing>>,
+    #[serde(rename = "parameters")]
+    _parameters: Option<IgnoredAny>,
 }
 
 impl Record {
     pub fn parse(text: &str) -> Result<Self, String> {
         let written: Written = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let is_pin = |model: &Value| model["file"].is_string() && model["digest"].is_string();
+        if written.provenance.get("models").is_some_and(|all| !all.as_array().is_some_and(|all| all.iter().all(is_pin)))
+        {
+            return Err("the `models` of its provenance must be a list, with a `file` and a `digest` for each".into());
+        }
         let entry = |written: WrittenEntry| {
             let name = written.name.clone();
             Entry::new(written).map_err(|problem| format!("in the entry for `{name}`: {problem}"))
@@ -98,16 +126,30 @@ impl Entry {
         let inputs = given.named(&written.inputs, "parameter")?;
         let outputs = found.named(&written.outputs, "parameter")?;
         let extent = written.extent.map(|extent| found.values(&extent)).transpose()?;
+        let is_executed = written.executed.unwrap_or(written.skipped.is_none());
+        let expects = !outputs.is_empty()
+            || extent.as_ref().is_some_and(|extent| !extent.is_empty())
+            || written.stdout.as_ref().is_some_and(|text| !text.is_empty());
+        if expects && !is_executed {
+            return Err("it has results, but is not executed, so nothing would compare them".into());
+        }
         Ok(Self {
             model: written.model,
             id: written.id,
             name: written.name,
-            is_executed: written.executed.unwrap_or(written.skipped.is_none()),
+            is_executed,
             inputs: Results { outputs: inputs, objects: given.objects, ..Results::default() },
             expected: Results { outputs, objects: found.objects, extent, stdout: written.stdout },
-            fired: written.events.into_iter().flatten().filter(|event| event.kind == "Fire").collect(),
+            fired: written.events.into_iter().flatten().filter(|event| event.kind == EventKind::Fire).collect(),
             refired: written.refired.unwrap_or_default(),
         })
+    }
+}
+
+fn only_keys(written: &Value, known: &[&str]) -> Result<(), String> {
+    match written.as_object().and_then(|map| map.keys().find(|key| !known.contains(&key.as_str()))) {
+        Some(key) => Err(format!("unknown field `{key}`, expected one of `{}`", known.join("`, `"))),
+        None => Ok(()),
     }
 }
 
@@ -127,7 +169,14 @@ impl Reader {
         match written {
             Value::Null => Ok(Features::new()),
             Value::Object(map) => map.iter().map(|(name, values)| pair(Some(name), Some(values))).collect(),
-            Value::Array(list) => list.iter().map(|each| pair(each[key].as_str(), each.get("values"))).collect(),
+            Value::Array(list) => list.iter().try_fold(Features::new(), |mut all, each| {
+                only_keys(each, &[key, "values"])?;
+                let (name, values) = pair(each[key].as_str(), each.get("values"))?;
+                match all.insert(name.clone(), values) {
+                    Some(_) => Err(format!("the {key} `{name}` is listed twice")),
+                    None => Ok(all),
+                }
+            }),
             other => Err(format!("`{other}` gives no {key} a name")),
         }
     }
@@ -145,10 +194,11 @@ impl Reader {
         let bare = if written.is_object() { written.get("value").or(written.get("literal")) } else { Some(written) };
         let Some(bare) = bare else {
             return match written.get("referent") {
-                Some(referent) => self.value(referent),
+                Some(referent) => only_keys(written, &["kind", "referent"]).and_then(|()| self.value(referent)),
                 None => self.structured(written)?.ok_or_else(wrong),
             };
         };
+        only_keys(written, &["kind", "value", "literal", "type"])?;
         let text = bare.as_str().map_or_else(|| bare.to_string(), str::to_owned);
         match (written["kind"].as_str(), bare) {
             (_, Value::Null | Value::Array(_) | Value::Object(_)) => None,
@@ -164,6 +214,7 @@ impl Reader {
     }
 
     fn structured(&mut self, written: &Value) -> Result<Option<Datum>, String> {
+        only_keys(written, &["kind", "id", "type", "types", "features"])?;
         let types = written["types"]
             .as_array()
             .map(|types| types.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" & "));
@@ -196,6 +247,26 @@ mod tests {
             {"parameter": "r", "values": [{"kind": "Real", "value": "0.5"}]},
             {"parameter": "s", "values": [{"kind": "String", "value": "x"}]}, {"parameter": "none", "values": []}]}]}"#;
         assert_eq!(Record::parse(short).unwrap().entries[0].expected, Record::parse(long).unwrap().entries[0].expected);
+    }
+
+    #[test]
+    fn nothing_that_a_record_says_is_passed_over() {
+        for (members, problem) in [
+            (r#""stdOut": "hi""#, "`stdOut`"),
+            (r#""input": {"x": 5}"#, "`input`"),
+            (r#""events": [{"kind": "fire"}]"#, "`fire`"),
+            (r#""events": [{"acton": "a"}]"#, "`acton`"),
+            (r#""outputs": {"b": {"id": "b", "type": "Book", "feature": {}}}"#, "`feature`"),
+            (r#""outputs": {"n": {"knd": "Real", "value": 1}}"#, "`knd`"),
+            (r#""outputs": [{"parameter": "n", "values": 1}, {"parameter": "n", "values": 2}]"#, "twice"),
+            (r#""executed": false, "outputs": {"n": 1}"#, "not executed"),
+        ] {
+            let error = Record::parse(&format!(r#"{{"activities": [{{"name": "A", {members}}}]}}"#)).unwrap_err();
+            assert!(error.contains(problem), "{error}");
+        }
+        for text in [r#""provenence": {}"#, r#""provenance": {"models": [{"file": "a.uml", "sha": "0"}]}"#] {
+            assert!(Record::parse(&format!(r#"{{"activities": [], {text}}}"#)).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! `pipeline referee`
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -170,6 +171,11 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
     let unrecorded: Vec<&str> = all.iter().filter(|each| !is_recorded(each)).map(|each| each.name).collect();
 
     report.text = text(&rows, unrecorded.len());
+    let other_models = record.entries.iter().filter_map(|entry| entry.model.as_ref());
+    let other_models: BTreeSet<&String> = other_models.filter(|model| !names.contains(model)).collect();
+    for model in &other_models {
+        writeln!(report.text, "The entries for {} are not judged: no such file was given.", printable(model))?;
+    }
     report.junit = junit(&rows);
     report.json.extend(
         [
@@ -177,6 +183,7 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
             ("counts", json!(counts(&rows))),
             ("rows", json!(rows)),
             ("unrecorded", json!(unrecorded)),
+            ("otherModels", json!(other_models)),
         ]
         .map(|(key, value)| (key.to_owned(), value)),
     );
@@ -238,7 +245,8 @@ fn text(rows: &[Row], unrecorded: usize) -> String {
     for row in
         rows.iter().filter(|row| row.bucket != Bucket::Pass || (row.reached.len() > 1 && !row.reasons.is_empty()))
     {
-        _ = writeln!(text, "{:<18} {} ({})", row.bucket.word(), printable(&row.name), printable(&row.model));
+        let model = if row.model.is_empty() { String::new() } else { format!(" ({})", printable(&row.model)) };
+        _ = writeln!(text, "{:<18} {}{model}", row.bucket.word(), printable(&row.name));
         row.reasons.iter().for_each(|reason| _ = writeln!(text, "    {}", printable(reason)));
         row.fired
             .iter()

@@ -12,13 +12,13 @@ pub(crate) fn model(name: &str) -> String {
 }
 
 /// A model that holds `members`, which start on its second line.
-fn wrapped(members: &str) -> String {
+pub(crate) fn wrapped(members: &str) -> String {
     let namespaces =
         r#"xmlns:xmi="http://www.omg.org/spec/XMI/20131001" xmlns:uml="http://www.eclipse.org/uml2/5.0.0/UML""#;
     format!("<uml:Model {namespaces}>\n{members}\n</uml:Model>\n")
 }
 
-fn activity(name: &str, members: &str) -> String {
+pub(crate) fn activity(name: &str, members: &str) -> String {
     format!(r#"<packagedElement xmi:type="uml:Activity" xmi:id="{name}" name="{name}">{members}</packagedElement>"#)
 }
 
@@ -79,7 +79,9 @@ fn what_has_no_rule_is_refused_with_its_reason() {
         r#"{pair}<edge xmi:type="uml:ControlFlow" source="a" target="b"><weight xmi:type="uml:LiteralInteger" value="2"/></edge>"#
     );
     let store = r#"<node xmi:type="uml:DataStoreNode" xmi:id="s"/><ownedParameter xmi:id="p" name="p" direction="out"/>
-        <node xmi:type="uml:ActivityParameterNode" xmi:id="o" parameter="p"/><edge xmi:type="uml:ObjectFlow" source="s" target="o"/>"#;
+        <node xmi:type="uml:ActivityParameterNode" xmi:id="o" parameter="p"/><edge xmi:type="uml:ObjectFlow" source="s" target="o"/>
+        <ownedParameter xmi:id="q" name="q"/><node xmi:type="uml:ActivityParameterNode" xmi:id="i" parameter="q"/>
+        <edge xmi:type="uml:ObjectFlow" source="i" target="s"/>"#;
     let circle =
         r#"<node xmi:type="uml:MergeNode" xmi:id="m"/><edge xmi:type="uml:ControlFlow" source="m" target="m"/>"#;
     for (members, reason) in [

@@ -16,5 +16,6 @@ mod referee;
 mod replay;
 mod spin;
 mod token_game;
+mod uml_mistakes;
 mod verify;
 mod watch;

@@ -11,7 +11,7 @@ use logos::Logos;
 use pipeline_diagnostics::{Diagnostic, FileId, Span, TextRange};
 
 pub use limits::{MAX_NESTING, MAX_OPERATOR_CHAIN};
-pub(crate) use scan::unescaped;
+pub use scan::unescaped;
 pub(crate) use token::Token;
 
 use crate::{Language, Name};

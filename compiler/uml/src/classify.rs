@@ -2,7 +2,8 @@
 
 use crate::finding::{Finding, Gravity};
 use crate::model::{
-    Access, Activity, Behavior, ClassifierKind, Id, Kind, LinkAccess, Node, Primitive, Role, Slot, Type, Value,
+    Access, Activity, Behavior, ClassifierKind, Id, Kind, LinkAccess, Node, Parameter, Primitive, Role, Slot, Type,
+    Value,
 };
 use crate::{Rules, Unit};
 
@@ -24,6 +25,11 @@ pub fn classify(unit: &Unit, rules: Rules) -> Vec<Finding> {
         for parameter in activity.parameters.iter().filter(|parameter| is_unlimited(unit, &parameter.slot)) {
             if let Some(reason) = needs(Rules::Native, UNLIMITED) {
                 report(Gravity::Refused, &parameter.id, "Parameter", &parameter.name, reason);
+            }
+        }
+        for parameter in &activity.parameters {
+            if let Some((gravity, reason)) = default_fault(unit, parameter) {
+                report(gravity, &parameter.id, "Parameter", &parameter.name, reason);
             }
         }
         for node in &activity.nodes {
@@ -56,22 +62,37 @@ const LINKS: &str = "SysML actions neither make nor read links";
 
 fn unresolved(unit: &Unit, referrer: &Id, missing: &Id) -> Finding {
     let named = |activity: &Activity| {
-        let nodes = activity.nodes.iter().map(|node| (&node.id, node.label()));
-        let parameters = activity.parameters.iter().map(|parameter| (&parameter.id, parameter.name.as_str()));
-        let edges = activity.edges.iter().map(|edge| (&edge.id, "a guard"));
-        let found = nodes.chain(parameters).chain(edges).find(|(id, _)| *id == referrer);
-        found.map(|(_, name)| (activity.id.clone(), name.to_owned()))
+        let nodes = activity.nodes.iter().map(|node| (&node.id, node.metaclass.as_str(), node.name.as_str()));
+        let parameters = activity.parameters.iter().map(|each| (&each.id, "Parameter", each.name.as_str()));
+        let edges = activity.edges.iter().map(|edge| (&edge.id, "guard", ""));
+        let found = nodes.chain(parameters).chain(edges).find(|(id, ..)| *id == referrer);
+        found.map(|(_, construct, name)| (activity.id.clone(), construct.to_owned(), name.to_owned()))
     };
     let elements = &unit.elements;
-    let (activity, place) = elements.activities.values().find_map(|activity| named(activity)).unwrap_or_else(|| {
-        let name = elements.properties.get(referrer).map(|each| &each.name);
-        (
-            unit.entry.clone(),
-            name.or(elements.classifiers.get(referrer).map(|each| &each.name)).cloned().unwrap_or_default(),
-        )
+    let (activity, construct, name) = elements.activities.values().find_map(|each| named(each)).unwrap_or_else(|| {
+        let property = elements.properties.get(referrer).map(|each| ("Property", each.name.as_str()));
+        let classifier = elements.classifiers.get(referrer).map(|each| ("Classifier", each.name.as_str()));
+        let (construct, name) = property.or(classifier).unwrap_or(("Parameter", ""));
+        (unit.entry.clone(), construct.to_owned(), name.to_owned())
     });
-    let reason = format!("it refers to `{}` in `{}`, which cannot be found", missing.local(), missing.file());
-    Finding::new(unit, Gravity::Refused, &activity, referrer, "unresolved reference", &place, reason)
+    let problem = if missing.is_ambiguous() { "is the id of several elements" } else { "cannot be found" };
+    let reason = format!("it refers to `{}` in `{}`, which {problem}", missing.local().trim_end(), missing.file());
+    let place = if name.is_empty() { &construct } else { &name };
+    Finding::new(unit, Gravity::Refused, &activity, referrer, &construct, place, reason)
+}
+
+/// What keeps the default of a parameter from being carried over.
+fn default_fault(unit: &Unit, parameter: &Parameter) -> Option<(Gravity, String)> {
+    let value = unit.default_of(parameter)?;
+    let misfit = || {
+        let misfit = unit.misfit(&unit.type_of_value(&value)?, &unit.type_of(&parameter.slot)?)?;
+        Some(format!("its default is {misfit}"))
+    };
+    match value {
+        _ if parameter.is_output() => Some((Gravity::Refused, "no rule translates the default of an output".into())),
+        Value::Opaque(_) => Some((Gravity::Opaque, "its default is text, which fUML gives no meaning".into())),
+        _ => misfit().or(unspellable(unit, &value, 0)).map(|reason| (Gravity::Untranslated, reason)),
+    }
 }
 
 fn is_unlimited(unit: &Unit, slot: &Slot) -> bool {
@@ -127,7 +148,8 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
     let lacks = |role, what: &str| (count(role) == 0).then(|| format!("it has no {what} pin"));
     let expects = |role, expected: usize, what: &str| {
         let found = count(role);
-        (found != expected).then(|| format!("it has {found} {what} pins where {expected} are needed"))
+        let (pins, are) = (if found == 1 { "pin" } else { "pins" }, if expected == 1 { "is" } else { "are" });
+        (found != expected).then(|| format!("it has {found} {what} {pins} where {expected} {are} needed"))
     };
     let at_most = |role, most: usize, what| expects(role, most, what).filter(|_| count(role) > most);
     let kind_of = |id: &Id| unit.elements.classifiers.get(id).map(|classifier| classifier.kind);
@@ -137,6 +159,12 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
     };
     if count(Role::Variable) + count(Role::LoopInput) > 0 && !matches!(node.kind, Kind::Loop(_) | Kind::Unsupported) {
         return Some("it has loop variables, and is no loop".into());
+    }
+    if let Some(parameter) = unit.left_to_default(node) {
+        return Some(format!("it may leave `{}` to its default: give it a pin that must have a value", parameter.name));
+    }
+    if let Some(reason) = node.pins.iter().find_map(|pin| unspellable(unit, pin.value.as_ref()?, 0)) {
+        return Some(reason);
     }
     match &node.kind {
         Kind::Call(id) | Kind::Decision { behavior: Some(id) } => match unit.elements.behaviors.get(id) {
@@ -237,6 +265,9 @@ fn association(unit: &Unit, id: &Id) -> Option<String> {
 }
 
 fn unspellable(unit: &Unit, value: &Value, depth: usize) -> Option<String> {
+    if depth > 0 && matches!(value, Value::Opaque(_)) {
+        return Some("a slot of its value is text, which fUML gives no meaning".into());
+    }
     let Value::Instance(id) = value else { return None };
     let instance = unit.elements.instances.get(id)?;
     if instance.classifier.is_none() || depth > 8 {

@@ -47,7 +47,7 @@ impl Emission {
 
     /// Why it cannot be run. Empty if it can.
     pub fn reasons(&self) -> Vec<String> {
-        self.findings.iter().filter(|each| each.gravity != Gravity::Inexact).map(Finding::summary).collect()
+        self.findings.iter().filter(|each| each.gravity < Gravity::Inexact).map(Finding::summary).collect()
     }
 }
 

@@ -15,6 +15,8 @@ pub enum Gravity {
     Opaque,
     /// It is translated, but may behave otherwise.
     Inexact,
+    /// It is translated as it is, but no token can ever start it.
+    Dead,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,6 +92,7 @@ impl Finding {
             Gravity::Refused | Gravity::Untranslated => (codes::UNTRANSLATABLE, "cannot be translated"),
             Gravity::Opaque => (codes::OPAQUE_CONSTRUCT, "cannot be executed"),
             Gravity::Inexact => (codes::INEXACT_TRANSLATION, "may behave otherwise in SysML"),
+            Gravity::Dead => (codes::UNFED_PIN, "can never run"),
         };
         let message = format!("{} {verdict}: {}", self.subject(), self.reason);
         let mut diagnostic =

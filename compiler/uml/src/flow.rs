@@ -7,6 +7,7 @@
 mod choices;
 mod graph;
 mod groups;
+mod mistakes;
 mod occasions;
 mod order;
 mod parts;

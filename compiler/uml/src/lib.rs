@@ -2,6 +2,7 @@
 //! it, and [`emit`] it.
 
 mod classify;
+mod defaults;
 mod emit;
 mod finding;
 mod flow;

@@ -59,6 +59,22 @@ impl Function {
         self.package == UNLIMITED || self.result == Some(UnlimitedNatural)
     }
 
+    /// `None` where any type will do.
+    pub(crate) fn argument_type(&self, argument: usize) -> Option<Primitive> {
+        Some(match (self.package, self.name) {
+            (INTEGER, "ToInteger") | (REAL, "ToReal") | (UNLIMITED, "ToUnlimitedNatural") | (BOOLEAN, "ToBoolean") => {
+                TEXT
+            }
+            (INTEGER, _) => Integer,
+            (STRING, "Substring") | (LIST, "ListGet") if argument > 0 => Integer,
+            (REAL, _) => Real,
+            (UNLIMITED, _) => UnlimitedNatural,
+            (BOOLEAN, _) => Boolean,
+            (STRING, _) => TEXT,
+            _ => return None,
+        })
+    }
+
     pub(crate) fn takes_list(&self, argument: usize) -> bool {
         self.parameters.get(argument).is_some_and(|name| name.starts_with("list"))
     }

@@ -14,6 +14,15 @@ impl Id {
         Self([file, "#", local].concat().into())
     }
 
+    /// What a reference to an id that several elements have leads to. No element has it: an `xmi:id` has no spaces.
+    pub(crate) fn ambiguous(&self) -> Self {
+        Self([&self.0, " "].concat().into())
+    }
+
+    pub(crate) fn is_ambiguous(&self) -> bool {
+        self.0.ends_with(' ')
+    }
+
     pub fn file(&self) -> &str {
         self.0.rsplit_once('#').map_or("", |(file, _)| file)
     }
@@ -182,6 +191,8 @@ pub(crate) struct Parameter {
     pub comments: Vec<String>,
     pub direction: Direction,
     pub slot: Slot,
+    /// As it is written. [`crate::Unit::default_of`] reads it by the parameter's type.
+    pub default: Option<Value>,
 }
 
 impl Parameter {
@@ -216,6 +227,21 @@ pub(crate) enum Value {
     Opaque(Text),
 }
 
+impl Value {
+    /// For people to read.
+    pub(crate) fn words(&self) -> String {
+        match self {
+            Self::Null => "null".to_owned(),
+            Self::Boolean(truth) => truth.to_string(),
+            Self::Integer(number) => number.to_string(),
+            Self::Real(text) | Self::String(text) => text.clone(),
+            Self::Unlimited(number) => number.map_or("*".to_owned(), |number| number.to_string()),
+            Self::Instance(id) => id.local().to_owned(),
+            Self::Opaque(text) => text.bodies.first().map_or(&text.name, |(_, body)| body).clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Activity {
     pub id: Id,
@@ -227,6 +253,8 @@ pub(crate) struct Activity {
     pub parameters: Vec<Parameter>,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+    /// The names and comments of edges, and the comments of pins, which may have no element of their own in SysML.
+    pub notes: Vec<String>,
     /// What the reader met that no rule set translates.
     pub faults: Vec<Fault>,
 }

@@ -133,7 +133,10 @@ impl Gatherer<'_, '_> {
             self.classifier(&activity.id, &activity.id);
         }
         activity.owner.iter().for_each(|owner| self.classifier(owner, &activity.id));
-        activity.parameters.iter().for_each(|parameter| self.slot(&parameter.slot, &parameter.id));
+        for parameter in &activity.parameters {
+            self.slot(&parameter.slot, &parameter.id);
+            parameter.default.iter().for_each(|value| self.value(value, &parameter.id));
+        }
         for edge in &activity.edges {
             if let Guard::Value(value) = &edge.guard {
                 self.value(value, &edge.id);

@@ -10,7 +10,7 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, Span, TextRange, codes};
 
 pub use self::decode::decode;
@@ -68,6 +68,8 @@ pub fn read(name: &str, file: FileId, text: &str) -> Document {
         name,
         file,
         ids: HashMap::new(),
+        repeated: HashSet::default(),
+        unreadable: Vec::new(),
         all: Vec::new(),
         notes: HashMap::new(),
         document: Document::default(),
@@ -122,6 +124,10 @@ struct Reader<'a> {
     name: &'a str,
     file: FileId,
     ids: HashMap<&'a str, Element<'a>>,
+    /// The ids that several elements have.
+    repeated: HashSet<&'a str>,
+    /// The malformed literals of the activity that is being read.
+    unreadable: Vec<Element<'a>>,
     /// Every declared element with its metaclass, in document order.
     all: Vec<(Element<'a>, &'a str)>,
     /// The comments on each element.
@@ -140,7 +146,14 @@ impl<'a> Reader<'a> {
             return;
         }
         if let Some(id) = element.id() {
-            self.ids.entry(id).or_insert(element);
+            let first = *self.ids.entry(id).or_insert(element);
+            // Some tools write an element twice, which is harmless unless it is part of something else each time.
+            let text = |each: Element<'a>| &each.0.document().input_text()[each.0.range()];
+            let is_copy =
+                || text(first) == text(element) && !element.ancestors().any(|each| each.metaclass() == "Activity");
+            if first != element && !is_copy() {
+                self.repeated.insert(id);
+            }
         }
         let metaclass = element.metaclass();
         if !metaclass.starts_with("Literal") {
@@ -195,6 +208,10 @@ impl<'a> Reader<'a> {
         Id::new(self.name, &format!("{}@{distance}", holder.and_then(Element::id).unwrap_or_default()))
     }
 
+    fn shares_id(&self, element: Element<'a>) -> bool {
+        element.id().is_some_and(|id| self.repeated.contains(id))
+    }
+
     /// Its id, under which its position can be looked up later.
     fn locate(&mut self, element: Element<'a>) -> Id {
         let id = self.id(element);
@@ -222,6 +239,13 @@ impl<'a> Reader<'a> {
     fn follow(&mut self, reference: Reference<'a>, property: &str) -> Id {
         let file = self.file_of(reference);
         let id = Id::new(&file, reference.id);
+        if file == self.name && self.repeated.contains(reference.id) {
+            let message = format!("`{property}` refers to `{}`, which is the id of several elements", reference.id);
+            let diagnostic = Diagnostic::new(codes::MALFORMED_XMI, reference.range.in_file(self.file), message)
+                .with_related(self.ids[reference.id].range().in_file(self.file), "the first of them");
+            self.document.diagnostics.push(diagnostic);
+            return id.ambiguous();
+        }
         if (file != self.name || !self.ids.contains_key(reference.id)) && !self.recognize(reference, &id) {
             if file == self.name {
                 let message = format!("`{property}` refers to `{}`, which this file does not declare", reference.id);
@@ -245,8 +269,8 @@ impl<'a> Reader<'a> {
 
     /// The targets that must be in this file. `None` stands for one that is not.
     fn elements(&mut self, element: Element<'a>, property: &str) -> Vec<Option<Element<'a>>> {
-        let find = |reference| {
-            let found = self.local(reference);
+        let find = |reference: Reference<'a>| {
+            let found = self.local(reference).filter(|_| !self.repeated.contains(reference.id));
             if found.is_none() {
                 self.follow(reference, property);
             }

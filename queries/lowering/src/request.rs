@@ -34,9 +34,8 @@ pub(crate) fn segments(text: &str) -> Vec<String> {
     let names =
         cuts.map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim()).filter(|name| !name.is_empty());
     let unquoted = |name: &str| {
-        name.strip_prefix('\'')
-            .and_then(|it| it.strip_suffix('\''))
-            .map_or(name.to_owned(), |it| it.replace("\\'", "'"))
+        let is_quoted = name.strip_prefix('\'').is_some_and(|it| it.ends_with('\''));
+        if is_quoted { pipeline_syntax::unescaped(name).0 } else { name.to_owned() }
     };
     names.map(unquoted).collect()
 }

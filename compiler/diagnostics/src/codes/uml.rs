@@ -7,5 +7,6 @@ declare! {
     UNTRANSLATABLE = "untranslatable", Error;
     OPAQUE_CONSTRUCT = "opaque-construct", Warning;
     INEXACT_TRANSLATION = "inexact-translation", Warning;
+    UNFED_PIN = "unfed-pin", Warning;
     STALE_RECORD = "stale-record", Error;
 }

@@ -66,7 +66,7 @@ fn quoted(lexer: &mut Lexer<'_, Token>, quote: u8) -> bool {
 }
 
 /// The text between the quotes with its escapes undone, and the offset of the first that means nothing.
-pub(crate) fn unescaped(written: &str) -> (String, Option<usize>) {
+pub fn unescaped(written: &str) -> (String, Option<usize>) {
     let mut text = String::with_capacity(written.len());
     let mut unknown = None;
     let mut characters = written[1..written.len() - 1].char_indices().peekable();

@@ -4,10 +4,10 @@ use foldhash::HashSet;
 
 use super::File;
 use super::names::{Names, spelled};
-use super::text::{Item, assign, chain, declaration, documentation, line, paragraphs, room};
+use super::text::{Item, assign, chain, comment, declaration, documentation, line, paragraphs, room};
 use crate::finding::{Finding, Gravity};
 use crate::flow::Graph;
-use crate::model::{Activity, Bounds, Direction, Kind, Node, Parameter, Role, Type};
+use crate::model::{Activity, Bounds, Direction, Kind, Node, Parameter, Role, Type, Value};
 
 /// Where an exception goes: the feature that takes it, and the action that it ends.
 #[derive(Clone)]
@@ -265,8 +265,14 @@ impl<'a> Writer<'a> {
                 Direction::InOut => ("inout", ""),
                 Direction::Out => ("out", if bounds == Bounds::ONE { "" } else { " := ()" }),
             };
-            let text = format!("{direction} {name}{}{multiplicity}{initial}", file.typed(ty.as_ref()));
-            declared.push(declaration(text, documentation(&parameter.comments)));
+            let mut text = format!("{direction} {name}{}{multiplicity}{initial}", file.typed(ty.as_ref()));
+            let mut comments = parameter.comments.clone();
+            match file.unit.default_of(parameter) {
+                Some(words @ Value::Opaque(_)) => comments.push(format!("Default in UML: {}", words.words())),
+                Some(value) => text = format!("{text} default {}", file.literal(&value)),
+                None => {}
+            }
+            declared.push(declaration(text, documentation(&comments)));
             slots.push(super::scope::Slot { input, output: name, is_many: bounds.is_many() });
         }
         if let Some(context) = file.contexts.get(&activity.id) {
@@ -297,7 +303,8 @@ impl<'a> Writer<'a> {
                 [vec![line("first start;")], prologue, vec![declaration(format!("action {main}"), body)]].concat(),
             );
         }
-        paragraphs([head, features, body])
+        let notes = activity.notes.iter().map(|text| comment("", text)).collect();
+        paragraphs([head, notes, features, body])
     }
 }
 

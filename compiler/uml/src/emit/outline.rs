@@ -35,6 +35,7 @@ pub struct Port {
     pub feature: Feature,
     pub is_input: bool,
     pub is_output: bool,
+    pub has_default: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -137,6 +138,7 @@ impl File<'_> {
                     feature: feature(&each.id, &each.name, &each.slot),
                     is_input: each.is_input(),
                     is_output: each.is_output(),
+                    has_default: unit.literal_default(each).is_some(),
                 })
                 .collect(),
             classes: classes.collect(),

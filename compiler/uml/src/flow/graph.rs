@@ -50,6 +50,8 @@ impl Graph {
         graph.index();
         graph.call_decision_behaviors(unit);
         graph.find_opaque_actions(unit, rules);
+        graph.check_edges(activity);
+        graph.check_pins();
         graph.move_guards_to_decisions();
         graph.split_structured_nodes();
         graph.cut_at_boundaries(rules);
@@ -73,6 +75,7 @@ impl Graph {
         } else {
             graph.infer_types(unit, activity);
             graph.read_guards(rules);
+            graph.check_types(unit, activity);
         }
         graph
     }

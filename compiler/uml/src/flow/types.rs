@@ -128,6 +128,7 @@ impl Graph {
 
     /// Tells the guards that are literals from those that are words.
     pub(super) fn read_guards(&mut self, rules: Rules) {
+        let mut unguarded = Vec::new();
         for edge in 0..self.edges.len() {
             let Guard::Value(value) = self.edges[edge].guard.clone() else { continue };
             let decided = self.decided_on(self.source(edge));
@@ -149,6 +150,7 @@ impl Graph {
                 // Tools put `true` on every edge that is given no guard.
                 (Value::Boolean(true), Some(Some(ty))) if *ty != Type::Primitive(Primitive::Boolean) => {
                     self.edges[edge].guard = Guard::None;
+                    unguarded.push(edge);
                     continue;
                 }
                 (value, _) => value,
@@ -160,6 +162,13 @@ impl Graph {
                 (Value::Boolean(true), None) => Guard::None,
                 (value, _) => Guard::Value(value),
             };
+        }
+        // Beside a real guard, the two readings send the token different ways.
+        for edge in unguarded {
+            if self.guards(self.source(edge)).any(|guard| *guard != Guard::None) {
+                let reason = "`true` may mean no guard, or one that never holds, since the token is no Boolean";
+                self.remark_on_edge(self.gravity_of_mistakes(), edge, "guard", reason);
+            }
         }
     }
 

@@ -41,6 +41,7 @@ fn role(pin: Element, owner: &str) -> Option<Role> {
 impl<'a> Reader<'a> {
     pub(super) fn read_activity(&mut self, members: &Members<'a>) {
         let home = members.home;
+        self.unreadable.clear();
         let owner = home.parent().filter(|_| home.tag() == "ownedBehavior");
         let activity = Activity {
             id: self.locate(home),
@@ -51,6 +52,7 @@ impl<'a> Reader<'a> {
             parameters: self.parameters(home),
             nodes: Vec::new(),
             edges: Vec::new(),
+            notes: Vec::new(),
             faults: Vec::new(),
         };
         let mut draft = Draft { activity, ends: HashMap::new() };
@@ -58,6 +60,14 @@ impl<'a> Reader<'a> {
             self.refuse(&mut draft, home, &format!("it has more than {MOST_NODES} nodes"));
         } else {
             self.read_graph(&mut draft, members);
+        }
+        for literal in std::mem::take(&mut self.unreadable) {
+            self.refuse(&mut draft, literal.parent().unwrap_or(literal), "its literal cannot be read");
+        }
+        for element in std::iter::once(home).chain(home.children_named("ownedParameter")) {
+            if self.shares_id(element) {
+                self.refuse(&mut draft, element, "another element has the same `xmi:id`");
+            }
         }
         let activity = draft.activity;
         self.document.activities.push((activity.id.clone(), activity.name.clone()));
@@ -109,11 +119,10 @@ impl<'a> Reader<'a> {
     pub(super) fn refuse(&mut self, draft: &mut Draft<'a>, element: Element<'a>, reason: &str) {
         let construct =
             Some(node_metaclass(element)).filter(|metaclass| !metaclass.is_empty()).unwrap_or(element.tag());
-        let named = [Some(element), element.parent()].into_iter().flatten().find(|each| !each.name().is_empty());
         draft.activity.faults.push(Fault {
             element: self.locate(element),
             construct: construct.to_owned(),
-            place: named.map_or(construct, Element::name).to_owned(),
+            place: if element.name().is_empty() { construct } else { element.name() }.to_owned(),
             reason: reason.to_owned(),
         });
     }
@@ -130,6 +139,10 @@ impl<'a> Reader<'a> {
                 self.refuse(draft, child, "no rule translates a pin that holds an action");
             } else if child.is("isControl") {
                 self.refuse(draft, child, "no rule translates a control pin");
+            }
+            for text in self.comments(child) {
+                let action = if element.name().is_empty() { metaclass } else { element.name() };
+                draft.activity.notes.push(format!("Pin `{}` of `{action}`: {text}", child.name()));
             }
             draft.ends.insert(child, End::pin(index, pins.len()));
             let value = child.child("value").filter(|_| child.metaclass() == "ValuePin").map(|value| self.value(value));
@@ -213,9 +226,22 @@ impl<'a> Reader<'a> {
         inputs
     }
 
+    fn note_edge(&self, draft: &mut Draft<'a>, edge: Element<'a>, ends: [End; 2]) {
+        // Papyrus numbers its edges: `ControlFlow12`.
+        let stem = edge.name().trim().trim_end_matches(|each: char| each.is_ascii_digit());
+        let is_named = !edge.name().trim().is_empty() && stem != edge.metaclass();
+        let comments = self.comments(edge);
+        if is_named || !comments.is_empty() {
+            let name = if is_named { format!(" `{}`", edge.name().trim()) } else { String::new() };
+            let [source, target] = ends.map(|end| draft.activity.nodes[end.node].label());
+            let said = if comments.is_empty() { String::new() } else { format!(": {}", comments.join("\n")) };
+            draft.activity.notes.push(format!("Edge{name} from `{source}` to `{target}`{said}"));
+        }
+    }
+
     fn read_edge(&mut self, draft: &mut Draft<'a>, edge: Element<'a>, decision_input: Option<End>) {
         let (Some(source), Some(target)) = (self.end(draft, edge, "source"), self.end(draft, edge, "target")) else {
-            return self.refuse(draft, edge, "an end of the edge is missing, or lies in another activity");
+            return self.refuse(draft, edge, "an end of the edge is missing or ambiguous, or lies in another activity");
         };
         // Papyrus writes 0 where no weight was given.
         let weight = edge.child("weight").map(written).or(edge.attribute("weight")).unwrap_or_default();
@@ -227,6 +253,7 @@ impl<'a> Reader<'a> {
                 self.refuse(draft, edge, &format!("no rule translates an edge's `{property}`"));
             }
         }
+        self.note_edge(draft, edge, [source, target]);
         let from_decision = matches!(draft.activity.nodes[source.node].kind, Kind::Decision { .. });
         let guard = match self.guard(edge) {
             Guard::Value(Value::Boolean(true)) if !from_decision => Guard::None,

@@ -156,10 +156,15 @@ impl<'a> Reader<'a> {
 
     fn read_property(&mut self, element: Element<'a>, owner: &Id) -> Id {
         let id = self.locate(element);
+        if self.shares_id(element) {
+            return id.ambiguous();
+        }
+        // A new object has no values, whatever the defaults of its attributes, and SysML would give it those.
+        let default = self.default_text(element).map(|text| format!("Default in UML: {text}"));
         let property = Property {
             id: id.clone(),
             name: element.name().to_owned(),
-            comments: self.comments(element),
+            comments: self.comments(element).into_iter().chain(default).collect(),
             owner: owner.clone(),
             association: self.target(element, "association"),
             slot: self.slot(element),

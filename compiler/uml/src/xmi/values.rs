@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
 
     fn malformed(&mut self, element: Element<'a>, message: String) {
         let span = element.range().in_file(self.file);
+        self.unreadable.push(element);
         self.document.diagnostics.push(Diagnostic::new(codes::MALFORMED_XMI, span, message));
     }
 
@@ -107,6 +108,27 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Tools write a null, or a string or expression with nothing in it, where no default was given.
+    fn default(&mut self, element: Element<'a>) -> Option<Value> {
+        let Some(written) = element.child("defaultValue") else {
+            return element.text("default").filter(|text| !text.is_empty()).map(|text| Value::String(text.to_owned()));
+        };
+        Some(self.value(written)).filter(|value| match value {
+            Value::Null => false,
+            Value::String(text) => !text.is_empty() || written.attribute("value").is_some(),
+            Value::Opaque(text) => !text.bodies.is_empty(),
+            _ => true,
+        })
+    }
+
+    pub(super) fn default_text(&mut self, element: Element<'a>) -> Option<String> {
+        let text = match self.default(element)? {
+            Value::Instance(id) => self.ids.get(id.local()).map_or(id.local(), |each| each.name()).to_owned(),
+            value => value.words(),
+        };
+        Some(text).filter(|text| !text.is_empty())
+    }
+
     pub(super) fn parameters(&mut self, owner: Element<'a>) -> Vec<Parameter> {
         let parameter = |element: Element<'a>| Parameter {
             id: self.locate(element),
@@ -118,6 +140,7 @@ impl<'a> Reader<'a> {
                 _ => Direction::In,
             },
             slot: self.slot(element),
+            default: self.default(element),
         };
         owner.children_named("ownedParameter").map(parameter).collect()
     }
