@@ -64,14 +64,15 @@ fn main() -> Result<()> {
                 client.replace(path, offset..offset, &character.to_string());
                 let mut params = client.document(path);
                 params["position"] = client.position(path, offset + 1);
-                let (id, uri) = (client.send("textDocument/completion", params), client.uri(path));
+                let (id, is_current) =
+                    (client.send("textDocument/completion", params), client.current_diagnostics(path));
                 while diagnostics.len() + completions.len() < 2 * (index + 1) {
                     let is_waiting = diagnostics.len() == index;
                     let message = client.wait(|_| true);
                     if message["id"] == id {
                         ensure!(message["result"]["items"].is_array(), "{message}");
                         completions.push(pressed.elapsed());
-                    } else if is_waiting && message["params"]["uri"] == uri {
+                    } else if is_waiting && is_current(&message) {
                         diagnostics.push(pressed.elapsed());
                     }
                 }

@@ -152,13 +152,18 @@ impl Client {
 
     /// The next that are published for the document as it is now.
     pub(crate) fn diagnostics(&mut self, path: &str) -> Vec<Value> {
+        let message = self.wait(self.current_diagnostics(path));
+        message["params"]["diagnostics"].as_array().expect("a list").clone()
+    }
+
+    /// Tells the diagnostics of the document as it is now from all other messages.
+    pub(crate) fn current_diagnostics(&self, path: &str) -> impl Fn(&Value) -> bool + use<> {
         let (uri, version) = (self.uri(path), self.open.get(path).map(|&(_, version)| version));
-        let message = self.wait(|message| {
+        move |message| {
             message["method"] == "textDocument/publishDiagnostics"
                 && message["params"]["uri"] == uri
                 && message["params"]["version"].as_i64() == version
-        });
-        message["params"]["diagnostics"].as_array().expect("a list").clone()
+        }
     }
 
     pub(crate) fn document(&self, path: &str) -> Value {
