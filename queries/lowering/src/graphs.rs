@@ -8,19 +8,9 @@ use pipeline_syntax::{Flags, Kind, Name, RelationKind, Role, Slot as Operand};
 
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style};
 use crate::features::Multiplicity;
+use crate::statements::STATEMENTS;
 
 const MOST_REPEATS: u64 = 10_000;
-
-const STATEMENTS: [Kind; 8] = [
-    Kind::AssignmentActionUsage,
-    Kind::SendActionUsage,
-    Kind::AcceptActionUsage,
-    Kind::TerminateActionUsage,
-    Kind::IfActionUsage,
-    Kind::WhileLoopActionUsage,
-    Kind::ForLoopActionUsage,
-    Kind::PerformActionUsage,
-];
 
 /// A graph while it is built.
 #[derive(Default)]
@@ -51,9 +41,11 @@ impl Lowering<'_, '_> {
             self.refuse_opaque(element)?;
         }
         let is_unordered = edges.is_empty() && firsts.is_empty();
-        let has_only_statements = steps
-            .iter()
-            .all(|&step| self.model.kind(step).is_any(&STATEMENTS) && self.operand(step, Operand::Upper).is_none());
+        let has_only_statements = steps.iter().all(|&step| {
+            let kind = self.model.kind(step);
+            (kind.is_any(&STATEMENTS) || kind.is(Kind::PerformActionUsage))
+                && self.operand(step, Operand::Upper).is_none()
+        });
         let mut body = if is_unordered && has_only_statements && (style != Style::Started || steps.is_empty()) {
             let statements =
                 steps.iter().map(|&step| self.step_statements(instance, step)).collect::<Lowerable<Vec<_>>>()?;

@@ -7,6 +7,17 @@ use pipeline_syntax::{Expr, ExprKind, Flags, Kind, Path, RelationKind, Role, Slo
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, refusal};
 use crate::names::Meaning;
 
+/// The action usages that do something by their kind alone.
+pub(crate) const STATEMENTS: [Kind; 7] = [
+    Kind::AssignmentActionUsage,
+    Kind::SendActionUsage,
+    Kind::AcceptActionUsage,
+    Kind::TerminateActionUsage,
+    Kind::IfActionUsage,
+    Kind::WhileLoopActionUsage,
+    Kind::ForLoopActionUsage,
+];
+
 impl<'db> Lowering<'_, 'db> {
     /// What performing a step of `scope` comes to.
     pub(crate) fn step_statements(&mut self, scope: InstanceId, step: ElementId) -> Lowerable<Vec<Statement>> {
@@ -19,19 +30,10 @@ impl<'db> Lowering<'_, 'db> {
 
     /// What an instance does because of its kind, before any steps in its body.
     pub(crate) fn own_statement(&mut self, instance: InstanceId) -> Lowerable<Vec<Statement>> {
-        let kinds = [
-            Kind::AssignmentActionUsage,
-            Kind::SendActionUsage,
-            Kind::AcceptActionUsage,
-            Kind::TerminateActionUsage,
-            Kind::IfActionUsage,
-            Kind::WhileLoopActionUsage,
-            Kind::ForLoopActionUsage,
-        ];
         let written = self
             .bodies(instance)
             .into_iter()
-            .find(|&it| self.model.kind(it).is_any(&kinds) || self.started_behaviour(it).is_some());
+            .find(|&it| self.model.kind(it).is_any(&STATEMENTS) || self.started_behaviour(it).is_some());
         let Some(written) = written else { return Ok(Vec::new()) };
         let site = self.head_site(written, self.instances[instance].parent.unwrap_or(instance));
         self.statement(instance, written, site)
