@@ -125,6 +125,10 @@ impl Narrator<'_> {
                     notes.push((ENVIRONMENT, format!("wait {} s", seconds.trim_end_matches(".0"))));
                     continue;
                 }
+                (Event::Perform(index), _) => {
+                    notes.push((outline[index].part.map_or(ENVIRONMENT, lifeline), outline[index].text.clone()));
+                    continue;
+                }
                 (Event::Wait | Event::Fired | Event::Enter(_), _) => continue,
             };
             let label = self.transfer(port, item, values);

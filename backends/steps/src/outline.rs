@@ -10,7 +10,7 @@ use pipeline_ir::{StateId, TransitionId};
 use crate::program::{Slot, ids};
 use crate::system::Format;
 
-ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex);
+ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex);
 
 /// Parts, ports and states are each in depth-first, textual order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,17 @@ pub struct Outline {
     pub enumerations: Vec<Enumeration>,
     /// The strings that a slot of format `Text` indexes. The first is empty.
     pub texts: Vec<String>,
+    pub activities: Vec<Activity>,
+}
+
+/// Under the token semantics: what a move does that is no firing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Activity {
+    /// None for the environment.
+    pub part: Option<PartIndex>,
+    /// What a trace names its occurrence after. With an empty one it has no occurrence.
+    pub name: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +135,8 @@ pub enum Event {
     Send(PortIndex, ItemIndex),
     /// Everything up to the next `Fired` is part of this firing.
     Fire(TransitionIndex),
+    /// Likewise, everything up to the next `Fired` is part of it.
+    Perform(ActivityIndex),
     Fired,
     Enter(StateIndex),
     /// Under `clock`, the time that passes before a step. The value is in ticks.
@@ -160,7 +173,8 @@ tables!(
     states: StateIndex => State,
     transitions: TransitionIndex => Transition,
     ports: PortIndex => Port,
-    items: ItemIndex => Item
+    items: ItemIndex => Item,
+    activities: ActivityIndex => Activity
 );
 
 impl Item {

@@ -24,6 +24,19 @@ pub enum Time {
     Tick,
     /// Any time up to the next deadline passes before each step.
     Clock,
+    /// As under the token semantics. Such a system is not lowered: it only holds runs that were found there.
+    Library(pipeline_ir::Environment),
+}
+
+impl Time {
+    /// As `--semantics` names it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Tick => "tick",
+            Self::Clock => "clock",
+            Self::Library(_) => "library",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -120,6 +133,8 @@ pub enum Format {
     /// An index into the literals of this enumeration of the outline.
     Literal(usize),
     Text,
+    /// One of the outline's texts, which spells a value of any kind.
+    Spelled,
     /// 0 for none, or one more than an index into the state's children.
     Substate(StateIndex),
     /// 0 for none, or one more than an `ItemIndex`.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pipeline_steps::{Options, Ports, Priority, Time, ratio};
+use pipeline_steps::{Options, Ports, Priority, ratio};
 use pipeline_verification::Verdict;
 use serde_json::json;
 
@@ -35,7 +35,7 @@ pub fn report_json(report: &Report<'_>) -> String {
         "optimization": { "enabled": [] },
         "timeout": report.timeout.map(duration),
         "semantics": {
-            "time": if options.time == Time::Tick { "tick" } else { "clock" },
+            "time": options.time.word(),
             "priority": if options.priority == Priority::BottomUp { "bottom-up" } else { "top-down" },
             "ports": if options.ports == Ports::Slot { "slot" } else { "fifo" },
             "tick": report.tick.map(|tick| format!("PT{}S", ratio::text(tick).trim_end_matches(".0"))),

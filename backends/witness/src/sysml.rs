@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use pipeline_steps::{
-    Event, Format, Happening, ItemIndex, Moment, Outline, PartIndex, PortIndex, PortKind, StateIndex, Time,
+    Activity, Event, Format, Happening, ItemIndex, Moment, Outline, PartIndex, PortIndex, PortKind, StateIndex, Time,
     TransitionIndex, ratio,
 };
 
@@ -156,13 +156,16 @@ impl Writer<'_> {
 
     fn step(&mut self, step: usize, moment: &Moment) {
         let snapshot = self.unhidden(&format!("step{step}"));
-        if step == 0 || moment.happenings.iter().any(|happening| matches!(happening.event, Event::Fire(_))) {
+        if step == 0
+            || moment.happenings.iter().any(|happening| matches!(happening.event, Event::Fire(_) | Event::Perform(_)))
+        {
             self.portion(snapshot.clone(), &format!("snapshot {snapshot}[1];"));
         }
         let mut firing = None;
         for Happening { event, values } in &moment.happenings {
             match *event {
                 Event::Fire(transition) => firing = Some(self.fire(transition, &snapshot)),
+                Event::Perform(activity) => firing = self.perform(&self.outline[activity], &snapshot).or(firing),
                 Event::Fired => firing = None,
                 Event::Enter(state) => self.enter(state),
                 Event::Send(port, item) => self.send(firing, &snapshot, port, item, values),
@@ -173,7 +176,9 @@ impl Writer<'_> {
         let next = self.witness.run.get(step + 1).into_iter().flat_map(|next| &next.happenings);
         let ticks = match self.witness.subject.system.options.time {
             Time::Tick => i64::from(step > 0),
-            Time::Clock => next.filter(|happening| happening.event == Event::Wait).flat_map(|wait| &wait.values).sum(),
+            Time::Clock | Time::Library(_) => {
+                next.filter(|happening| happening.event == Event::Wait).flat_map(|wait| &wait.values).sum()
+            }
         };
         if ticks > 0 {
             self.dwell(step, ticks, &moment.slots);
@@ -247,6 +252,14 @@ impl Writer<'_> {
         node
     }
 
+    fn perform(&mut self, activity: &Activity, snapshot: &str) -> Option<usize> {
+        let part = activity.part.filter(|_| !activity.name.is_empty())?;
+        let name = self.occurrence_name(part, initial(&activity.name, char::to_lowercase));
+        let node = self.add(self.parts[part.index()], &name, format!("action {name}[1]"));
+        self.coincide(snapshot, node);
+        Some(node)
+    }
+
     fn coincide(&mut self, snapshot: &str, node: usize) {
         _ = writeln!(
             self.whiles,
@@ -278,7 +291,15 @@ impl Writer<'_> {
         let argument = |((name, format), value): (&(String, Format), &i64)| {
             format!("{} = {}", self.spell(name), self.expression(format, *value))
         };
-        let arguments = item.fields.iter().zip(values).map(argument).collect::<Vec<_>>().join(", ");
+        // How a reader sees a value need not be an expression.
+        let arguments = item
+            .fields
+            .iter()
+            .zip(values)
+            .filter(|((_, format), _)| *format != Format::Spelled)
+            .map(argument)
+            .collect::<Vec<_>>()
+            .join(", ");
         let route = match &port.kind {
             PortKind::Declared => format!(" via {}", self.joined(&port.names, ".")),
             PortKind::Outbox if !port.names.is_empty() => format!(" to {}", self.joined(&port.names, ".")),

@@ -19,6 +19,11 @@ impl Row {
     }
 }
 
+/// What stands before that which a part does.
+fn prefix(part: &str) -> String {
+    part.strip_prefix('.').map_or(String::new(), |path| format!("{path}: "))
+}
+
 impl Witness<'_> {
     pub fn table(&self) -> Vec<Row> {
         let mut rows = Vec::<Row>::new();
@@ -51,9 +56,13 @@ impl Witness<'_> {
                     let transition = &outline[index];
                     let (source, part) = (&outline[transition.source], &outline[outline[transition.owner].part]);
                     let target = transition.target.map_or("done".into(), |target| segment(&outline[target].name));
-                    let part = part.path.strip_prefix('.').map_or(String::new(), |path| format!("{path}: "));
+                    let part = prefix(&part.path);
                     row.firings.push(format!("{part}{} -> {target}", segment(&source.name)));
                 }
+                (Event::Perform(index), _) => match (outline[index].part, &outline[index].text) {
+                    (None, text) => row.inputs.push(text.clone()),
+                    (Some(part), text) => row.firings.push(format!("{}{text}", prefix(&outline[part].path))),
+                },
                 _ => {}
             }
         }

@@ -43,7 +43,7 @@ impl Subject<'_> {
                 format!("{MODEL}{}", name.map(|name| segment(name)).collect::<Vec<_>>().join("::"))
             }
             Format::Ratio(_) => ratio::text(ratio::decode(value)),
-            Format::Boolean | Format::Integer | Format::Text => self.brief(format, value),
+            Format::Boolean | Format::Integer | Format::Text | Format::Spelled => self.brief(format, value),
         }
     }
 
@@ -57,7 +57,8 @@ impl Subject<'_> {
             Format::Ratio(Some(unit)) => format!("{} [{unit}]", ratio::text(ratio::decode(value))),
             Format::Literal(index) => segment(&outline.enumerations[*index].literals[value as usize]).into(),
             Format::Text => format!("\"{}\"", escaped(&outline.texts[value as usize], '"')),
-            Format::Substate(_) | Format::Item if value == 0 => "nothing".into(),
+            Format::Substate(_) | Format::Item | Format::Spelled if value == 0 => "nothing".into(),
+            Format::Spelled => outline.texts[value as usize].clone(),
             Format::Substate(state) => segment(&outline[outline[*state].children[value as usize - 1]].name).into(),
             Format::Item => segment(outline[ItemIndex(value as u32 - 1)].simple_name()).into(),
         }
@@ -72,7 +73,7 @@ impl Subject<'_> {
             Format::Ratio(_) => return ratio::encode(ratio::parse(&number())?),
             Format::Boolean => 2,
             Format::Literal(index) => outline.enumerations[*index].literals.len(),
-            Format::Text => outline.texts.len(),
+            Format::Text | Format::Spelled => outline.texts.len(),
             Format::Substate(state) => outline[*state].children.len() + 1,
             Format::Item => outline.items.len() + 1,
         };

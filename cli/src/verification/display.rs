@@ -23,7 +23,8 @@ impl CaseResult {
         if self.language == Language::Gamma {
             return "gamma".into();
         }
-        let mut words = vec![if self.options.time == Time::Tick { "tick" } else { "clock" }];
+        let mut words = vec![self.options.time.word()];
+        words.extend(matches!(self.options.time, Time::Library(it) if it.is_patient).then_some("patient"));
         words.extend((self.options.priority == Priority::TopDown).then_some("top-down"));
         words.extend((self.options.ports == Ports::Fifo).then_some("fifo"));
         words.join(", ")

@@ -28,6 +28,15 @@ pub struct Subject {
     pub inputs: Vec<SlotId>,
 }
 
+/// What the environment of a subject does under the token semantics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Environment {
+    /// Whether it acts only when nothing in the subject can move.
+    pub is_patient: bool,
+    /// A bound of the search: it sends nothing while this many items wait at one part.
+    pub most_waiting: u16,
+}
+
 /// What an item definition says of the values of an attribute, beyond its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldRange {

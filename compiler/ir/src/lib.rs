@@ -15,7 +15,9 @@ mod statechart;
 mod value;
 
 pub use action::{Action, Body, Call, Edge, Graph, Guard, Node, NodeKind, Place, Statement, StatementKind};
-pub use case::{Assertion, Case, CaseHeading, FieldRange, Language, Scenario, ScenarioLine, ScenarioStep, Subject};
+pub use case::{
+    Assertion, Case, CaseHeading, Environment, FieldRange, Language, Scenario, ScenarioLine, ScenarioStep, Subject,
+};
 pub use expression::{BinaryOp, Builtin, Expression, ExpressionKind, Function, Iteration, Local, Step, UnaryOp};
 pub use ids::*;
 pub use program::{
