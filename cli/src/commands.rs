@@ -46,7 +46,15 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Then it has something to report after Ctrl-C.
+    fn searches(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Explore(_) | Self::Test(_) | Self::Referee(_) | Self::Verify(_))
+    }
+
     pub(crate) fn run(self) -> Result<Exit> {
+        if self.searches() {
+            crate::signals::catch_interrupt()?;
+        }
         match self {
             Self::Check(arguments) => check::run(arguments),
             Self::Run(arguments) => run::run(&arguments),

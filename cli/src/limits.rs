@@ -26,6 +26,7 @@ impl Limits {
             max_states: self.max_states,
             max_memory: Some(self.max_memory.unwrap_or_else(default_memory)),
             deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            interrupt: Some(crate::signals::interrupt()),
         }
     }
 }

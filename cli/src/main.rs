@@ -12,6 +12,7 @@ mod project;
 mod render;
 mod report;
 mod session;
+mod signals;
 mod verification;
 mod watch;
 
@@ -40,6 +41,7 @@ fn long_version() -> &'static str {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    signals::survive_size_limit();
     panic::set_hook(Box::new(|info| {
         anstream::eprintln!("error: pipeline {} {info}", env!("CARGO_PKG_VERSION"));
         anstream::eprintln!(

@@ -68,6 +68,11 @@ impl<'a> Round<'a> {
         self.project.reported.iter().copied().filter(is_readable)
     }
 
+    /// Whether a newer edit or Ctrl-C may have left work undone, so that its results must not be recorded.
+    pub(crate) fn is_cut_short(&self) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed) || crate::signals::is_interrupted()
+    }
+
     /// Notes for `--stats` a piece of work that is cached as a query is.
     pub(crate) fn count(&self, name: &str) {
         *self.counts.borrow_mut().entry(name.to_owned()).or_default() += 1;

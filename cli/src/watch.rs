@@ -18,10 +18,11 @@ use crate::options::OutputFormat;
 use crate::project::{Loader, Project};
 use crate::render::{Printed, print};
 use crate::session::{Job, Work};
+use crate::signals::{catch_interrupt, is_interrupted};
 
 /// Long enough for the steps of one save, such as a rename away and a write.
 const QUIET: Duration = Duration::from_millis(3);
-/// A file that never stops changing must not hold up the others.
+/// A file that never stops changing must not hold up the others, nor a quiet spell Ctrl-C.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
 pub(crate) enum Message {
@@ -32,6 +33,7 @@ pub(crate) enum Message {
 }
 
 pub(crate) fn watch(job: &Job<'_>, mut db: Database, mut loader: Loader, work: &Work<'_>) -> Result<Exit> {
+    catch_interrupt()?;
     let (sender, messages) = channel();
     let events = sender.clone();
     let mut folders = Folders::new(move |message| drop(events.send(message)))?;
@@ -53,12 +55,13 @@ pub(crate) fn watch(job: &Job<'_>, mut db: Database, mut loader: Loader, work: &
                     anstream::eprintln!("Watching for changes. Press Ctrl-C to stop.\n");
                 }
             });
-            if !wait_for_change(job, &messages, &mut loader, &mut folders, &db) {
-                return Ok(Exit::Success);
-            }
+            let goes_on = wait_for_change(job, &messages, &mut loader, &mut folders, &db);
             is_cancelled.store(true, Ordering::Relaxed);
             // This waits until the round has dropped its snapshot, so rounds never overlap.
             salsa::Database::trigger_cancellation(&mut db);
+            if !goes_on {
+                return Ok(Exit::Success);
+            }
             project = folders.load(&mut loader, &mut db);
         }
     })
@@ -73,7 +76,7 @@ fn message(event: notify::Result<Event>) -> Option<Message> {
     }
 }
 
-/// Returns false if nobody reads the output any more.
+/// Returns false after Ctrl-C, or if nobody reads the output any more.
 fn wait_for_change(
     job: &Job<'_>,
     messages: &Receiver<Message>,
@@ -81,7 +84,8 @@ fn wait_for_change(
     folders: &mut Folders,
     db: &Database,
 ) -> bool {
-    while let Ok(first) = messages.recv() {
+    while !is_interrupted() {
+        let Ok(first) = messages.recv_timeout(LONGEST_WAIT) else { continue };
         let deadline = Instant::now() + LONGEST_WAIT;
         let rest = std::iter::from_fn(|| messages.recv_timeout(QUIET).ok());
         let (mut paths, mut is_lost) = (BTreeSet::new(), false);

@@ -28,6 +28,17 @@ pub enum Notation {
     Dot,
 }
 
+impl Notation {
+    /// What stands before and after a comment of one line.
+    pub fn comment(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Svg => ("<!--", "-->"),
+            Self::Mermaid => ("%%", ""),
+            Self::Dot => ("//", ""),
+        }
+    }
+}
+
 impl Diagram {
     /// Only SVG is laid out here, and so only it can fail.
     pub fn write(&self, notation: Notation) -> Result<String, TooLarge> {

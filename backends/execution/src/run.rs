@@ -340,6 +340,9 @@ impl Runner<'_, '_> {
         if bounds.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return Err(Stop::Bound(Bound::Time).into());
         }
+        if bounds.is_interrupted() {
+            return Err(Stop::Bound(Bound::Interrupt).into());
+        }
         if bounds.max_memory.is_some_and(|most| self.stepper.world.memory() > most) {
             return Err(Stop::Bound(Bound::Memory).into());
         }

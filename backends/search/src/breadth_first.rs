@@ -128,6 +128,9 @@ impl Found {
                 if options.bounds.deadline.is_some_and(|deadline| now > deadline) {
                     return ControlFlow::Break(End::Bounded(Bound::Time));
                 }
+                if options.bounds.is_interrupted() {
+                    return ControlFlow::Break(End::Bounded(Bound::Interrupt));
+                }
                 if now - reported > Duration::from_millis(100) {
                     let (states, depth) = (self.states(), self.depth(next));
                     observer.progress(Progress { states, waiting: states - next, depth, bytes: self.memory() });

@@ -11,6 +11,7 @@ mod store;
 mod tests;
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 pub use breadth_first::{Found, search};
@@ -136,6 +137,14 @@ pub struct Bounds {
     /// In bytes, for what the search itself stores.
     pub max_memory: Option<usize>,
     pub deadline: Option<Instant>,
+    /// Set from outside, as by Ctrl-C, to have what was found so far.
+    pub interrupt: Option<&'static AtomicBool>,
+}
+
+impl Bounds {
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -159,4 +168,5 @@ pub enum Bound {
     States,
     Memory,
     Time,
+    Interrupt,
 }

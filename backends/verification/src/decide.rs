@@ -156,6 +156,7 @@ impl Searched<'_, '_> {
 
     fn cut_short(&self, place: Span) -> Option<Diagnostic> {
         let (states, was_heard) = (self.found.states(), |flag| self.heard.iter().any(|(heard, _)| *heard == flag));
+        let interrupted = || Some(Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"));
         let (reason, option) = match self.found.end {
             _ if self.at_start.is_too_wide || was_heard(Flag::TooManyAlternatives) => {
                 let message = format!("one step has more than {MOST_ALTERNATIVES} alternatives");
@@ -165,9 +166,8 @@ impl Searched<'_, '_> {
                 );
             }
             End::Exhausted => return None,
-            End::Stopped if was_heard(Flag::Cancelled) => {
-                return Some(Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"));
-            }
+            End::Stopped if was_heard(Flag::Cancelled) => return interrupted(),
+            End::Bounded(Bound::Interrupt) => return interrupted(),
             End::Stopped => (format!("the search gave up after {MOST_STATES_WHILE_GROWING} states"), "--max-states"),
             End::Bounded(Bound::States) => {
                 (format!("the search stopped at its bound of {states} states"), "--max-states")

@@ -15,7 +15,7 @@ use pipeline_steps::{Language, Moment, System, segment};
 pub use json::read_witness_json;
 pub use listing::{Listing, Objection, Reading, Unreadable};
 pub use oxsts::read_oxsts;
-pub use report::{Report, report_json};
+pub use report::{Report, is_report, report_json};
 pub use sysml::Vocabulary;
 pub use table::Row;
 

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use pipeline_steps::{Options, Ports, Priority, ratio};
 use pipeline_verification::Verdict;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::json::indented;
 
@@ -23,6 +23,12 @@ pub struct Report<'a> {
     pub timeout: Option<Duration>,
     pub started: SystemTime,
     pub duration: Duration,
+}
+
+/// Whether some version of [`report_json`] wrote this.
+pub fn is_report(text: &[u8]) -> bool {
+    let is_ours = |report: Value| Some(report["result"]["metadata"]["backendId"].as_str()?.starts_with("explicit:"));
+    serde_json::from_slice(text).ok().and_then(is_ours).unwrap_or(false)
 }
 
 pub fn report_json(report: &Report<'_>) -> String {

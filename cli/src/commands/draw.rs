@@ -20,7 +20,7 @@ use crate::execution::{find_entry, prepare};
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::options::Common;
-use crate::output::write_file;
+use crate::output::write_sealed;
 use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
@@ -82,7 +82,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let mut report = Report { diagnostics, exit, text_is_the_result, ..Report::default() };
         report.json.insert("picture".into(), picture.clone().into());
         match (picture, &arguments.out) {
-            (Some(picture), Some(out)) => write_picture(out, &picture)?,
+            (Some(picture), Some(out)) => write_picture(out, &picture, notation.comment())?,
             (Some(picture), None) => report.text = picture,
             (None, _) => report.exit = if exit == Exit::Success { Exit::Findings } else { exit },
         }
@@ -91,9 +91,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
 }
 
 /// A slip such as `--html *.sysml` must not cost a model.
-pub(super) fn write_picture(path: &Path, picture: &str) -> Result<()> {
+pub(super) fn write_picture(path: &Path, picture: &str, comment: (&str, &str)) -> Result<()> {
     ensure!(Format::of(path).is_none(), "{} is the name of a model, so no picture is written there", path.display());
-    write_file(path, picture)
+    write_sealed(path, picture, comment)
 }
 
 fn notation(arguments: &Arguments) -> Result<Notation> {

@@ -12,11 +12,10 @@ use pipeline_migration::{Subject, diagnostics, read_xmi, subjects};
 use pipeline_model::{Database, File, Format, in_parallel};
 use pipeline_uml::Rules;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::exit::Exit;
 use crate::options::Common;
-use crate::output::write_file;
+use crate::output::{digest, write_file};
 use crate::project::read_text;
 use crate::render::{counted, printable};
 use crate::report::Report;
@@ -115,8 +114,7 @@ pub(crate) fn contents(db: &Database, subject: &Subject) -> Option<String> {
 }
 
 fn with_header(text: &str) -> String {
-    let digest: String = Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{HEADER} ({digest}).\n{text}")
+    format!("{HEADER} ({}).\n{text}", &digest(text)[..8])
 }
 
 /// Fails if writing `path` would lose anything that a person wrote.

@@ -13,14 +13,13 @@ use pipeline_model::{Database, File, in_parallel};
 use pipeline_referee::{Baseline, Bucket, Entry, Record, Row, counts, judge, judge_owned};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::emit::{Named, RulesOption, activities, contents, ensure_unedited, uml_files};
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::migration::Observer;
 use crate::options::{Common, OutputFormat};
-use crate::output::write_file;
+use crate::output::{digest, write_durably, write_file};
 use crate::project::read_text;
 use crate::render::{counted, printable};
 use crate::report::Report;
@@ -79,7 +78,7 @@ fn model_name(db: &Database, file: File) -> String {
 fn stale(db: &Database, file: File, record: &Record) -> Result<Option<Diagnostic>> {
     let Some(recorded) = record.digest(&model_name(db, file)) else { return Ok(None) };
     let bytes = fs::read(file.path(db)).with_context(|| format!("cannot read {}", file.path(db).display()))?;
-    let digest: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = digest(bytes);
     let message =
         format!("this is not the file that the record was made from: its SHA-256 digest is {digest}, not {recorded}");
     let diagnostic = Diagnostic::new(codes::STALE_RECORD, TextRange::default().in_file(file.id(db)), message);
@@ -193,9 +192,10 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
     let failing = rows.iter().filter(|row| row.bucket == Bucket::Fail);
     report.exit =
         failing.map(|row| if row.is_undecided { Exit::Undecided } else { Exit::Findings }).max().unwrap_or_default();
-    if let Some(path) =
-        arguments.baseline.as_ref().filter(|_| !round.is_cancelled.load(std::sync::atomic::Ordering::Relaxed))
-    {
+    if let Some(path) = &arguments.baseline {
+        if round.is_cut_short() {
+            return Ok(Report { exit: Exit::Undecided, ..report });
+        }
         compare(path, &Baseline::new(&record.provenance, rules, &rows), arguments.update, &mut report)?;
     }
     Ok(report)
@@ -215,7 +215,7 @@ fn compare(path: &Path, now: &Baseline, update: bool, report: &mut Report) -> Re
     let shown = path.display();
     match &other {
         _ if update => {
-            write_file(path, &now.text()).and_then(|()| Ok(writeln!(report.text, "Wrote the baseline {shown}.")?))?
+            write_durably(path, now.text()).and_then(|()| Ok(writeln!(report.text, "Wrote the baseline {shown}.")?))?
         }
         Some(reason) => writeln!(report.text, "The rows cannot be compared with {shown}: {reason}.")?,
         None if moved.is_empty() => writeln!(report.text, "No row has moved since the baseline {shown}.")?,

@@ -18,7 +18,7 @@ use super::verify::cases_of;
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::options::Common;
-use crate::output::write_file;
+use crate::output::{ignore_folder, write_report};
 use crate::project::read_text;
 use crate::render::{Sources, printable};
 use crate::report::Report;
@@ -180,10 +180,10 @@ fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[
 /// Into the case's folder: the one that the witness is in or, if it is in none, the one that `verify` would use.
 fn write_validation(witness: &Path, default_folder: &Path, report: &str) -> Result<()> {
     if witness.with_file_name("report.json").is_file() {
-        return write_file(&witness.with_file_name("validation").join("report.json"), report);
+        return write_report(&witness.with_file_name("validation").join("report.json"), report);
     }
-    write_file(&default_folder.join("validation/.gitignore"), "*\n")?;
-    write_file(&default_folder.join("validation/report.json"), report)
+    ignore_folder(&default_folder.join("validation"))?;
+    write_report(&default_folder.join("validation/report.json"), report)
 }
 
 fn report(outcome: Outcome, case: Option<String>, errors: Vec<Diagnostic>) -> Report {

@@ -18,7 +18,7 @@ use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::migration::{SNAPSHOT, Snapshot, snapshot};
 use crate::options::{Common, OutputFormat};
-use crate::output::write_file;
+use crate::output::write_durably;
 use crate::project::read_text;
 use crate::render::{counted, printable};
 use crate::report::Report;
@@ -100,7 +100,7 @@ fn scenarios(round: &Round<'_>, arguments: &Arguments) -> Result<Vec<Tested>> {
                 (Status::Undecided, findings.iter().map(|it| it.message.clone()).collect(), findings)
             }
             Ok(Judgement::Failed { updated: Some(updated), .. }) if arguments.update => {
-                write_file(path, &updated.text().context("cannot record the outcomes")?)?;
+                write_durably(path, updated.text().context("cannot record the outcomes")?)?;
                 (Status::Updated, Vec::new(), Vec::new())
             }
             Ok(Judgement::Failed { differences, findings, .. }) => (Status::Failed, differences, findings),

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
@@ -16,15 +15,13 @@ use pipeline_model::File;
 use pipeline_steps::Mode;
 use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
-use signal_hook::consts::SIGINT;
-use signal_hook::flag;
 
 use super::check::check;
 use super::draw::write_picture;
 use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::options::{Common, OutputFormat};
-use crate::output::write_file;
+use crate::output::write_sealed;
 use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
@@ -88,16 +85,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         let chosen =
             choose(&headings, arguments, findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error))?;
         let folders = Folders::new(round.db, &arguments.out, &files);
-        let is_interrupted = Arc::default();
-        if !arguments.common.watch {
-            // In this order, the first Ctrl-C sets the flag and the second ends the process.
-            flag::register_conditional_default(SIGINT, Arc::clone(&is_interrupted))?;
-            flag::register(SIGINT, Arc::clone(&is_interrupted))?;
-        }
         let run = Run {
             options: arguments.semantics.options(if arguments.no_reduce { Mode::Full } else { Mode::Reduced }),
             engine: arguments.semantics.engine,
-            is_interrupted: if arguments.common.watch { round.is_cancelled } else { &is_interrupted },
+            is_interrupted: if arguments.common.watch { round.is_cancelled } else { crate::signals::interrupt() },
             limits: &arguments.limits,
             folders: Some(&folders),
             cache: cache.as_deref(),
@@ -118,7 +109,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             round.project.config.apply_levels(distinct(findings.into_iter().chain(warnings).chain(of_cases)));
         if let Some(path) = arguments.html.as_ref().filter(|_| !round.is_cancelled.load(Ordering::Relaxed)) {
             let html = round.phase("page", || page(round, &cases, &results, &diagnostics, &summary(&results)));
-            write_picture(path, &html)?;
+            write_picture(path, &html, ("<!--", "-->"))?;
         }
         Ok(Report { diagnostics, ..report(round, &results, arguments.common.format)? })
     })
@@ -127,10 +118,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
 fn written(path: &Path, promela: &str, diagnostics: Vec<Diagnostic>) -> Result<Report> {
     let name = path.display().to_string();
     // `--emit-promela *.sysml` would otherwise replace the first model.
-    let is_ours =
-        std::fs::read(path).map_or(true, |old| old.is_empty() || old.starts_with(pipeline_promela::MARK.as_bytes()));
+    let is_marked = |old: Vec<u8>| old.is_empty() || old.starts_with(pipeline_promela::MARK.as_bytes());
+    let is_ours = !path.is_file() || std::fs::read(path).is_ok_and(is_marked);
     ensure!(is_ours, "{} was not written by `--emit-promela`: remove it, or name another file", printable(&name));
-    write_file(path, promela)?;
+    write_sealed(path, promela, ("/*", "*/"))?;
     let mut report = Report { diagnostics, text: format!("Written to {}.\n", printable(&name)), ..Report::default() };
     report.json.insert("promela".into(), name.into());
     Ok(report)

@@ -48,21 +48,17 @@ impl Presenter<'_> {
     pub(crate) fn unfinished(&self, what: &str, stop: &Stop, schedule: Option<&Schedule>) -> Diagnostic {
         let (program, sources) = (&self.lowered.program, &self.lowered.sources);
         let clock = if program.machines.is_empty() { "" } else { ", or stop the clock with `--until`" };
+        let bounded = |reached, option| {
+            let help = format!("give a greater `{option}`{clock}");
+            (None, format!("the {what} stopped at its bound on {reached}"), Some(help))
+        };
         let (site, message, help) = match stop {
             Stop::Limit(fault) => (Some(fault.site), fault.message(program, sources), None),
-            Stop::Bound(bound) => {
-                let (reached, option) = match bound {
-                    Bound::States if what == "run" => ("moves", "--max-states"),
-                    Bound::States => ("states", "--max-states"),
-                    Bound::Memory => ("memory", "--max-memory"),
-                    Bound::Time => ("time", "--timeout"),
-                };
-                (
-                    None,
-                    format!("the {what} stopped at its bound on {reached}"),
-                    Some(format!("give a greater `{option}`{clock}")),
-                )
-            }
+            Stop::Bound(Bound::States) if what == "run" => bounded("moves", "--max-states"),
+            Stop::Bound(Bound::States) => bounded("states", "--max-states"),
+            Stop::Bound(Bound::Memory) => bounded("memory", "--max-memory"),
+            Stop::Bound(Bound::Time) => bounded("time", "--timeout"),
+            Stop::Bound(Bound::Interrupt) => (None, format!("the {what} was interrupted"), None),
             Stop::Repeats => {
                 let help = "stop the clock with `--until`, or see with `pipeline explore` whether any schedule ends";
                 (None, "the run has come back to where it was, so it never ends".to_owned(), Some(help.to_owned()))

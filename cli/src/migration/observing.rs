@@ -82,6 +82,7 @@ fn search(lowered: &Lowered, outline: &Outline, limits: &Limits, is_cancelled: &
         Stop::Bound(Bound::States) => "it met the bound on states".to_owned(),
         Stop::Bound(Bound::Memory) => "it met the bound on memory".to_owned(),
         Stop::Bound(Bound::Time) => "it met the bound on time".to_owned(),
+        Stop::Bound(Bound::Interrupt) => "it was interrupted".to_owned(),
         Stop::Limit(fault) => fault.message(&lowered.program, &lowered.sources),
         Stop::Repeats | Stop::ScheduleEnded | Stop::ScheduleMisfits => "a run does not end".to_owned(),
     });

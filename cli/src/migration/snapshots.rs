@@ -9,7 +9,7 @@ use pipeline_model::{Database, File};
 use pipeline_uml::Rules;
 
 use crate::commands::emit::{activities, difference};
-use crate::output::write_file;
+use crate::output::write_durably;
 use crate::project::read_text;
 
 /// Added to the model's file name. It is no `.sysml`, so that other commands do not take the snapshot for a model.
@@ -50,7 +50,7 @@ pub(crate) fn snapshot(db: &Database, file: File, update: bool) -> Result<Option
     };
     let snapshot = match lines {
         None => Snapshot::Same,
-        Some(_) if update => write_file(&path, &text).map(|()| Snapshot::Updated)?,
+        Some(_) if update => write_durably(&path, &text).map(|()| Snapshot::Updated)?,
         Some(lines) => Snapshot::Differs(lines),
     };
     Ok(Some((path, snapshot)))

@@ -1,9 +1,8 @@
 //! The folder of each case, and the files in it.
 
-use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use pipeline_cases::Group;
 use pipeline_diagnostics::{Diagnostic, FileId, codes};
@@ -12,7 +11,7 @@ use pipeline_model::{Database, Db, File, Model, Scope};
 use pipeline_syntax::Name;
 use pipeline_witness::{Vocabulary, Witness};
 
-use crate::output::write_file;
+use crate::output::{ignore_folder, write_set};
 use crate::render::Sources;
 
 pub(crate) const DEFAULT_OUT: &str = ".artifacts";
@@ -85,9 +84,8 @@ impl Folders {
 
     /// Keeps the default folder out of version control.
     pub(crate) fn ignore_by_default(&self) -> Result<()> {
-        let marker = self.out.join(".gitignore");
         let is_default = self.is_for_editor || self.out == Path::new(DEFAULT_OUT);
-        if is_default && !marker.exists() { write_file(&marker, "*\n") } else { Ok(()) }
+        if is_default { ignore_folder(&self.out) } else { Ok(()) }
     }
 }
 
@@ -108,16 +106,13 @@ fn folder_name(qualified: &[String]) -> String {
 }
 
 /// Removes what an earlier run wrote and this one has not replaced.
-pub(super) fn remove_stale(folder: &Path, written: &[&str]) -> Result<()> {
-    for name in WITNESS_FILES.iter().filter(|name| !written.contains(name)) {
-        match std::fs::remove_file(folder.join(name)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                return Err(error).with_context(|| format!("cannot remove {}", folder.join(name).display()));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
+pub(super) fn remove_stale(folder: &Path) -> Result<()> {
+    replace_witness(folder, &[])
+}
+
+fn replace_witness(folder: &Path, texts: &[(&str, String)]) -> Result<()> {
+    let text = |name| texts.iter().find(|(its, _)| *its == name).map(|(_, text)| text.as_str());
+    write_set(folder, &WITNESS_FILES.map(|name| (name, text(name))))
 }
 
 /// Writes the witness in every form. The trace is checked as a model first, and if it has errors it is left out and
@@ -138,15 +133,13 @@ pub(super) fn write_witness(
         }
     };
     errors.retain(Diagnostic::is_error);
-    write_file(&folder.join("witness.oxsts"), &witness.witness_oxsts())?;
-    write_file(&folder.join("witness.json"), &witness.witness_json())?;
-    write_file(&folder.join("trace.json"), &witness.trace_json())?;
-    let mut written = vec!["witness.oxsts", "witness.json", "trace.json"];
-    if errors.is_empty() {
-        write_file(&folder.join(name), &trace)?;
-        written.push(name);
-    }
-    remove_stale(folder, &written)?;
+    let mut texts = vec![
+        ("witness.oxsts", witness.witness_oxsts()),
+        ("witness.json", witness.witness_json()),
+        ("trace.json", witness.trace_json()),
+    ];
+    texts.extend(errors.is_empty().then(|| (name, trace.clone())));
+    replace_witness(folder, &texts)?;
     let sources = Sources::new(db);
     let note = |error: &Diagnostic| {
         let line = sources.location(error.span()).line;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Run;
-use crate::output::write_file;
+use crate::output::{digest, ignore_folder, write_file};
 
 pub(super) struct Entry {
     path: PathBuf,
@@ -55,7 +55,7 @@ impl Entry {
     }
 
     fn seal(&self, answers: &str) -> String {
-        self.question.0.clone().chain_update(answers).finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        digest([&self.question.0.clone().finalize()[..], answers.as_bytes()].concat())
     }
 
     /// Findings are made anew, since an edit moves them.
@@ -79,8 +79,7 @@ impl Entry {
         };
         let answers: Option<Vec<_>> = decisions.iter().map(answer).collect();
         let Some(answers) = answers.and_then(|answers| serde_json::to_string(&answers).ok()) else { return };
-        let marker = self.path.with_file_name(".gitignore");
-        if marker.exists() || write_file(&marker, "*\n").is_ok() {
+        if self.path.parent().is_some_and(|folder| ignore_folder(folder).is_ok()) {
             _ = write_file(&self.path, &format!("{}\n{answers}", self.seal(&answers)));
         }
     }

@@ -19,7 +19,7 @@ use super::cache::Entry;
 use super::{CaseResult, Engine, Folders, case_name};
 use crate::execution::Ticker;
 use crate::limits::Limits;
-use crate::output::write_file;
+use crate::output::write_report;
 use crate::render::printable;
 use crate::session::Round;
 
@@ -204,7 +204,7 @@ fn result(
         (Some(folder), Some(witness)) => {
             result.findings.extend(write_witness(db, folder, searched.group, &case.heading, witness)?)
         }
-        (Some(folder), None) => remove_stale(folder, &[])?,
+        (Some(folder), None) => remove_stale(folder)?,
         (None, _) => {}
     }
     Ok(result)
@@ -238,7 +238,7 @@ fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
 fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<CaseResult> {
     let Some(folder) = &result.artifacts else { return Ok(result) };
     if result.condition.is_none() {
-        remove_stale(folder, &[])?;
+        remove_stale(folder)?;
     }
     let report = Report {
         case: &qualified_case(result.language, &result.heading.name),
@@ -253,6 +253,6 @@ fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<Case
         started,
         duration: result.duration,
     };
-    write_file(&folder.join("report.json"), &report_json(&report))?;
+    write_report(&folder.join("report.json"), &report_json(&report))?;
     Ok(result)
 }

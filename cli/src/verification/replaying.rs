@@ -17,7 +17,7 @@ use super::Folders;
 use super::artifacts::write_witness;
 use crate::exit::Exit;
 use crate::limits::Limits;
-use crate::output::write_file;
+use crate::output::write_report;
 use crate::render::counted;
 
 /// Unless `--max-states` says otherwise: how many partial runs may agree with a file that leaves much open.
@@ -253,7 +253,7 @@ impl Replay<'_> {
             started: SystemTime::now(),
             duration: start.elapsed(),
         };
-        write_file(&folder.join("report.json"), &report_json(&report))?;
+        write_report(&folder.join("report.json"), &report_json(&report))?;
         folders.ignore_by_default()?;
         Ok((Some(folder), finding.into_iter().collect()))
     }

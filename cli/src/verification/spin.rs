@@ -124,7 +124,7 @@ impl Spin<'_> {
     }
 
     fn interruption(&self) -> Option<&'static str> {
-        if self.is_cancelled.load(Relaxed) {
+        if self.is_cancelled.load(Relaxed) || self.bounds.is_interrupted() {
             return Some("the search was interrupted");
         }
         let is_late = self.bounds.deadline.is_some_and(|deadline| Instant::now() > deadline);

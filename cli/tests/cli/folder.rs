@@ -1,5 +1,6 @@
 //! A temporary folder in which to run the binary.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,6 +34,31 @@ impl Folder {
         };
         files.iter().for_each(|(path, text)| folder.write(path, text));
         folder
+    }
+
+    /// With a copy of each of these files of `suites`, under its own name.
+    pub(crate) fn with_copies(paths: &[&str]) -> Self {
+        let folder = Self::with(&[]);
+        for path in paths {
+            let contents = fs::read(repository("suites").join(path)).expect("a file of the suites");
+            folder.write(path.rsplit('/').next().unwrap_or(path), contents);
+        }
+        folder
+    }
+
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    /// The text of each file at or below `path`, hidden ones too, by its path from there.
+    pub(crate) fn files(&self, path: &str) -> BTreeMap<String, String> {
+        let root = self.path(path);
+        let entries = ignore::WalkBuilder::new(&root).standard_filters(false).build().flatten();
+        let read = |entry: ignore::DirEntry| {
+            let name = entry.path().strip_prefix(&root).ok()?.to_str()?.replace('\\', "/");
+            Some((name, fs::read_to_string(entry.path()).ok()?))
+        };
+        entries.filter_map(read).collect()
     }
 
     pub(crate) fn path(&self, path: &str) -> PathBuf {

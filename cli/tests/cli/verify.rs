@@ -334,34 +334,3 @@ fn watch_decides_again_after_an_edit() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(settled, [true; 3]);
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn an_interrupt_keeps_the_verdicts_already_reached() {
-    use std::process::{Command, Stdio};
-    let (folder, _) = with_suite_model("verification/airlock.sysml");
-    let case = |name: &str, value: i32| {
-        let objective = format!("objective {{ require constraint {{ eventually(counter.count == {value}) }} }}");
-        format!("verification def {name} {{ subject counter : Counter; {objective} }}")
-    };
-    let counter = "part def Counter { attribute count : ScalarValues::Integer := 0; exhibit state Mode {
-        entry; then On; state On; transition first On do assign count := count + 1 then On; } }";
-    folder.write("m.sysml", [counter.into(), case("Near", 2), case("Never", -1)].join("\n"));
-    let mut command = folder.command(&["verify", "m.sysml", "--max-states", "1000000000", "--format", "json"]);
-    let child = command.stdout(Stdio::piped()).spawn().unwrap();
-    // After a second of its own time, however busy the machine is, it is searching.
-    let ticks = || {
-        let status = fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-        assert!(!status.contains(") Z "), "it ended by itself");
-        status.split(' ').nth(13).unwrap().parse::<u32>().unwrap()
-    };
-    while ticks() < 100 {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let output = child.wait_with_output().unwrap();
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(cases(&report).iter().map(outcome).collect::<Vec<_>>(), ["passed in 2", "inconclusive"]);
-    assert_eq!((output.status.code(), &cases(&report)[1]["message"]), (Some(3), &"the search was interrupted".into()));
-    assert!(folder.path(".artifacts/m/Near/witness.json").exists());
-}

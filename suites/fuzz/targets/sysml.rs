@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_sound(&db, &lowered.diagnostics);
         if !findings.iter().chain(&lowered.diagnostics).any(|finding| finding.is_fatal()) && lowered.misuse.is_none() {
             let deadline = std::time::Instant::now().checked_add(std::time::Duration::from_millis(20));
-            let bounds = Bounds { max_states: Some(200), max_memory: Some(64 << 20), deadline };
+            let bounds = Bounds { max_states: Some(200), max_memory: Some(64 << 20), deadline, interrupt: None };
             let setup = Setup { observed: lowered.observed.clone(), bounds, ..Setup::default() };
             explore(&lowered.program, &lowered.sources, &setup, Reduction::PartialOrder, &mut |_| {});
         }

@@ -16,7 +16,7 @@ use super::{Done, Job, errored, headings};
 use crate::lsp::lenses::{Latest, Results};
 use crate::lsp::model_copy::ModelCopy;
 use crate::lsp::uris::{canonical, uri_of};
-use crate::output::write_file;
+use crate::output::write_report;
 use crate::project::{Project, read_text};
 use crate::session::Round;
 use crate::verification::{Engine, Folders, Replay, Run, Semantics, decide_cases, replay_listing};
@@ -114,7 +114,7 @@ impl Job {
         let outcome = replay_listing(&replay, heading, &listing, place)?;
         let total = started.1.elapsed();
         let language = if file.is_textual(&db) { Language::Sysml } else { Language::Gamma };
-        write_file(
+        write_report(
             &folder.join("validation/report.json"),
             &outcome.report(&replay, &qualified_case(language, &self.names), started),
         )?;

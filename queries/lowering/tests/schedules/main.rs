@@ -26,7 +26,7 @@ fn summary(exploration: &Exploration) -> BTreeMap<String, Option<[i64; 2]>> {
 
 /// The states of the reduced search and of the full one. None if the model has too many to compare.
 fn check(text: &str, Lowered { program, sources, observed, .. }: &Lowered, visits: bool) -> Option<[usize; 2]> {
-    let bounds = Bounds { max_states: Some(2000), max_memory: Some(200_000), deadline: None };
+    let bounds = Bounds { max_states: Some(2000), max_memory: Some(200_000), ..Bounds::default() };
     let setup = Setup { observed: observed.clone(), visits, bounds, ..Setup::default() };
     let full =
         Some(explore(program, sources, &setup, Reduction::None, &mut |_| {})).filter(|it| it.stops.is_empty())?;
