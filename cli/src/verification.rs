@@ -5,6 +5,7 @@ mod cache;
 mod deciding;
 mod display;
 mod page;
+mod reductions;
 mod replaying;
 mod spin;
 
@@ -22,6 +23,7 @@ pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
 pub(crate) use self::deciding::{Run, decide_cases, promela_of};
 pub(crate) use self::display::{case_json, case_junit, case_text};
 pub(crate) use self::page::page;
+pub(crate) use self::reductions::{ReductionChoice, mode_without};
 pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
 use crate::exit::Exit;
 

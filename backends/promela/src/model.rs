@@ -41,11 +41,6 @@ pub fn promela(system: &System, names: &[String]) -> String {
     model(system, &conditions, names, None).text
 }
 
-/// The slots that a state is made of, in the order in which they are printed.
-pub(crate) fn kept(system: &System) -> impl Iterator<Item = usize> {
-    (0..system.slots.len()).filter(|slot| system.slots[*slot].storage != Storage::Transient)
-}
-
 /// Within a step a number may leave the range that it is kept in, so only what is no number is narrowed.
 fn type_of(system: &System, variable: &Variable) -> &'static str {
     match (&variable.format, variable.storage) {
@@ -68,7 +63,7 @@ pub(crate) fn model(system: &System, conditions: &[Term], names: &[String], max_
         code.block(&system.forget);
     });
     code.line("if :: halt -> goto halted :: else fi;");
-    let state: Vec<_> = kept(system).map(|slot| code.names[slot].clone()).collect();
+    let state: Vec<_> = system.stored().map(|slot| code.names[slot.index()].clone()).collect();
     in_steps(&mut code, state.iter().map(|name| format!("printf(\"%d \", {name});")));
     code.line("printf(\"state\\n\");");
     for (index, condition) in conditions.iter().enumerate() {
@@ -84,7 +79,7 @@ pub(crate) fn model(system: &System, conditions: &[Term], names: &[String], max_
     in_steps(&mut code, state.iter().map(|name| format!("{name} = 0;")));
     code.line("started = 0;");
     code.line("finish: skip;");
-    let transient = system.slots.iter().zip(&code.names).filter(|(variable, _)| variable.storage == Storage::Transient);
+    let transient = system.slots.iter().zip(&code.names).filter(|(variable, _)| !variable.storage.is_stored());
     let scratch: Vec<_> = transient.map(|(_, name)| name).chain(&code.temporaries).cloned().collect();
     in_steps(&mut code, scratch.iter().map(|name| format!("{name} = 0;")));
     code.line("halt = 0");

@@ -81,8 +81,7 @@ impl<'a> Statements<'a> {
                 routines[procedure.index()].callers += 1;
             }
         };
-        let blocks = [&system.initialize, &system.step, &system.forget].into_iter().chain(&system.procedures);
-        blocks.flatten().for_each(|op| op.visit(&mut count));
+        system.blocks().flatten().for_each(|op| op.visit(&mut count));
         conditions.iter().for_each(|condition| condition.visit(&mut count));
         Self {
             system,

@@ -1,13 +1,13 @@
 //! From Spin's trails to verdicts and witnesses.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_steps::{Fault, StopKind, System, Undefined};
+use pipeline_steps::{Fault, Runner, StopKind, System, Undefined};
 use pipeline_verification::{Conditions, Decision, Evidence, explain};
 
 use crate::model::{Model, model};
 use crate::statements::KINDS;
-use crate::trail::{Event, Follower, Trail};
+use crate::trail::{Event, Trail};
 
 pub struct Searched {
     pub states: usize,
@@ -26,7 +26,11 @@ pub fn decide(
     let conditions = Conditions::new(system);
     let model = model(system, &conditions.terms, &[], max_states);
     let searched = search(&model)?;
-    let follower = Follower::new(system);
+    let (runner, stored): (_, Vec<_>) = (Runner::new(system), system.stored().collect());
+    let choices = |run: &[Vec<i64>]| {
+        let stray = |step| anyhow!("step {step} of Spin's trail is not a step of the model; this is a bug in pipeline");
+        runner.choices(&stored, run.iter()).map_err(stray)
+    };
     let events = || {
         let trails = searched.trails.iter();
         trails.flat_map(|trail| trail.events.iter().map(|(event, length)| (*event, &trail.states[..*length])))
@@ -34,7 +38,7 @@ pub fn decide(
     let run_to = |index| events().find(|(event, _)| *event == Event::Reached(index)).map(|(_, run)| run);
     let decision = |(goal, &place): (usize, &Span)| {
         if let Some(run) = run_to(goal) {
-            return Ok(Decision::witnessed(system, goal, searched.states, follower.choices(run)?));
+            return Ok(Decision::witnessed(system, goal, searched.states, choices(run)?));
         }
         let halts = events().filter_map(|(event, run)| match event {
             Event::Undefined(index, halt) if index == goal => Some((halt, run)),
@@ -44,7 +48,7 @@ pub fn decide(
         let fault = |(halt, run): (usize, &[Vec<i64>])| {
             let fault = model.faults.get((halt / KINDS).wrapping_sub(1)).context("Spin's trail names no fault")?;
             let (kind, finding) = explain_halt(system, *fault, place);
-            Ok((kind, finding, Some(follower.choices(run)?).filter(|choices| !choices.is_empty())))
+            Ok((kind, finding, Some(choices(run)?).filter(|choices| !choices.is_empty())))
         };
         let evidence = Evidence {
             states: searched.states,

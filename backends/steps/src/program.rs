@@ -93,10 +93,17 @@ pub enum Undefined {
 }
 
 impl Operator {
-    /// Whether a right operand of 0 is an error.
-    pub fn divides(self) -> bool {
-        use ratio::Operator::{Divide, Floor, Of, Remainder, Whole};
-        matches!(self, Self::Divide | Self::Remainder | Self::Ratio(Divide | Remainder | Of | Floor | Whole))
+    /// Whether it can fail other than by overflow, given its right operand if that is known.
+    pub(crate) fn may_be_undefined(self, right: Option<i64>) -> bool {
+        use ratio::Operator::{Add, Divide, Floor, Less, Multiply, Of, Power, Remainder, Subtract, Whole};
+        match self {
+            Self::Add | Self::Subtract | Self::Multiply | Self::Ratio(Add | Subtract | Multiply | Less) => false,
+            Self::Divide | Self::Remainder | Self::Ratio(Divide | Remainder | Of | Floor) => {
+                right.is_none_or(|it| it == 0)
+            }
+            Self::Power | Self::Ratio(Power) => right.is_none_or(|exponent| exponent < 0),
+            Self::Ratio(Whole) => true,
+        }
     }
 
     pub fn apply(self, left: i64, right: i64) -> Result<i64, Undefined> {
@@ -252,6 +259,23 @@ impl Op {
         let (terms, blocks) = self.contents();
         terms.into_iter().for_each(|term| term.visit(visit));
         blocks.into_iter().flatten().for_each(|op| op.visit(visit));
+    }
+
+    /// The same operation with other blocks, which are in the order of `contents`.
+    pub fn with_blocks(&self, blocks: Vec<Block>) -> Self {
+        let mut blocks = blocks.into_iter();
+        let mut next = || blocks.next().unwrap_or_default();
+        match self {
+            Self::If(condition, ..) => Self::If(condition.clone(), next(), next()),
+            Self::Switch(slot, cases) => Self::Switch(*slot, cases.iter().map(|_| next()).collect()),
+            Self::Choose(arms, _) => {
+                Self::Choose(arms.iter().map(|(guard, _)| (guard.clone(), next())).collect(), next())
+            }
+            Self::While(condition, _) => Self::While(condition.clone(), next()),
+            Self::Assign(..) | Self::Pick(..) | Self::Call(_) | Self::Blocked | Self::Stop(_) | Self::Record(..) => {
+                self.clone()
+            }
+        }
     }
 
     /// The terms and the blocks directly in it.

@@ -53,16 +53,41 @@ pub enum Ports {
     Fifo,
 }
 
-/// What the system is for. All three have the same verdicts.
+/// What the system is for. All have the same verdicts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
-    /// The environment offers only what can be accepted, and a state keeps only what can still matter.
     #[default]
     Reduced,
-    /// Every input and every variable of the semantics.
-    Full,
+    /// The reductions that are left out, each as the bit of its number.
+    Without(u8),
     /// For replay: a script may ask for any input, wait or initial value.
     Scripted,
+}
+
+/// A way to save work that changes no verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// A state keeps only what can still be read.
+    DeadSlots,
+    /// The environment offers only what can be accepted.
+    Offers,
+    /// Under `clock`, waits go in multiples of what divides all durations.
+    Strides,
+    Tables,
+    Slices,
+}
+
+impl Mode {
+    /// Every input and every variable of the semantics.
+    pub const FULL: Self = Self::Without(u8::MAX);
+
+    pub fn without(reductions: impl IntoIterator<Item = Reduction>) -> Self {
+        Self::Without(reductions.into_iter().fold(0, |bits, reduction| bits | 1 << reduction as u8))
+    }
+
+    pub fn uses(self, reduction: Reduction) -> bool {
+        !matches!(self, Self::Without(bits) if bits & 1 << reduction as u8 != 0)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,6 +118,17 @@ pub struct System {
 }
 
 impl System {
+    /// Its three programs and its procedures.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        [&self.initialize, &self.step, &self.forget].into_iter().chain(&self.procedures)
+    }
+
+    /// The slots that can tell two states apart.
+    pub fn stored(&self) -> impl Iterator<Item = Slot> {
+        let slots = (0..).map(Slot).zip(&self.slots);
+        slots.filter(|(_, it)| it.storage.is_stored()).map(|(slot, _)| slot)
+    }
+
     /// All that a search depends on, which is no name and no position.
     pub fn hash_behaviour(&self, hasher: &mut impl Hasher) {
         let storage: Vec<_> = self.slots.iter().map(|variable| variable.storage).collect();
@@ -122,6 +158,12 @@ pub enum Storage {
     UpTo(u64),
     /// Any value. The search finds out how many bits it needs.
     Open,
+}
+
+impl Storage {
+    pub fn is_stored(self) -> bool {
+        !matches!(self, Self::Transient | Self::UpTo(0))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use pipeline_search::{Model, Successors};
 use pipeline_steps::{
-    Code, Compiler, Entry, Fault, Field, Machine, Packing, Slot, Stepper, StopKind, Storage, System, Tables,
+    Code, Compiler, Entry, Fault, Field, Machine, Packing, Reduction, Slot, Stepper, StopKind, Storage, System, Tables,
 };
 
 use crate::evidence::Conditions;
@@ -245,7 +245,10 @@ impl<'a> Model for Packed<'a> {
 
     fn successors_of_each(&self, worker: &mut Worker<'a>, states: &[&[u8]], out: &mut Successors) {
         let mut stepper = None;
-        if worker.pace.wants_tables() && !self.is_cancelled.load(Relaxed) {
+        if worker.pace.wants_tables()
+            && self.system.options.mode.uses(Reduction::Tables)
+            && !self.is_cancelled.load(Relaxed)
+        {
             let tables =
                 self.tables.get_or_init(|| Tables::new(self.system, &self.packing, &self.entries.sought.terms));
             stepper = worker.stepper.take().or_else(|| Some(Stepper::new(tables)));

@@ -61,7 +61,7 @@ proptest! {
         let (model, errors) = pipeline_gamma::parse(FileId(0), &format!("package P interface I {{ out event a out event b }} {x} {y} {REST}"));
         assert_eq!([errors, pipeline_gamma::check_model(FileId(0), &model)].concat(), []);
         let lowered = pipeline_gamma::lower(FileId(0), &model, &model.cases.iter().collect::<Vec<_>>()).unwrap();
-        let [reduced, full, scripted] = [Mode::Reduced, Mode::Full, Mode::Scripted].map(|mode| lower(&lowered, &lowered.cases.iter().collect::<Vec<_>>(), Options { mode, ..Options::default() }));
+        let [reduced, full, scripted] = [Mode::Reduced, Mode::FULL, Mode::Scripted].map(|mode| lower(&lowered, &lowered.cases.iter().collect::<Vec<_>>(), Options { mode, ..Options::default() }));
         let summary = |decision: &Decision| (decision.verdict, decision.witness.as_ref().map(Vec::len));
         let decisions = decided(&reduced, &lowered);
         assert!(decisions.iter().map(summary).eq(decided(&full, &lowered).iter().map(summary)));

@@ -12,7 +12,6 @@ use pipeline_cases::Cases;
 use pipeline_diagnostics::{Diagnostic, Span, nearest_spelling};
 use pipeline_ir::CaseHeading;
 use pipeline_model::File;
-use pipeline_steps::Mode;
 use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
 
@@ -26,8 +25,8 @@ use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
-    CaseResult, DEFAULT_OUT, Folders, Run, Semantics, case_json, case_junit, case_text, decide_cases, distinct, page,
-    promela_of, selecting_names,
+    CaseResult, DEFAULT_OUT, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text, decide_cases,
+    distinct, mode_without, page, promela_of, selecting_names,
 };
 
 #[derive(Args)]
@@ -54,9 +53,9 @@ pub(crate) struct Arguments {
     /// Decide again even if nothing that a case depends on has changed
     #[arg(long)]
     no_cache: bool,
-    /// Search with every variable and every input of the semantics. The verdicts are the same
-    #[arg(long)]
-    no_reduce: bool,
+    /// Search without these reductions, or without any. The verdicts are the same
+    #[arg(long, value_enum, value_name = "NAME", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    no_reduce: Option<Vec<ReductionChoice>>,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -86,7 +85,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             choose(&headings, arguments, findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error))?;
         let folders = Folders::new(round.db, &arguments.out, &files);
         let run = Run {
-            options: arguments.semantics.options(if arguments.no_reduce { Mode::Full } else { Mode::Reduced }),
+            options: arguments.semantics.options(mode_without(arguments.no_reduce.as_deref())),
             engine: arguments.semantics.engine,
             is_interrupted: if arguments.common.watch { round.is_cancelled } else { crate::signals::interrupt() },
             limits: &arguments.limits,

@@ -164,7 +164,8 @@ impl Lowering<'_> {
             .collect();
         let delivered: foldhash::HashSet<_> =
             self.transfers.iter().filter(|each| each.when != When::Inwards).map(|each| each.to).collect();
-        let (is_full, is_queue) = (self.system.options.mode == Mode::Full, self.system.options.ports == Ports::Fifo);
+        let (is_full, is_queue) =
+            (!self.system.options.mode.uses(Reduction::DeadSlots), self.system.options.ports == Ports::Fifo);
         for (port, code) in (0..).map(PortIndex).zip(&self.ports) {
             let lasts =
                 is_queue || (delivered.contains(&CellAt::In(port, 0)) && !overwritten.contains(&CellAt::In(port, 0)));

@@ -51,12 +51,12 @@ impl Lowering<'_> {
             };
             let is_useful = match mode {
                 _ if !is_allowed => Term::FALSE,
-                Mode::Full => Term::TRUE,
+                _ if !mode.uses(Reduction::Offers) => Term::TRUE,
                 _ if matters_unaccepted => Term::TRUE,
-                // One item that nothing accepts stands for all: it blocks the queue.
-                Mode::Reduced if is_queue => (!sources.is_empty() || !std::mem::replace(&mut has_useless, true)).into(),
                 Mode::Scripted if is_queue => Term::TRUE,
-                Mode::Reduced | Mode::Scripted => Term::any(sources.iter().map(is_heard)),
+                // One item that nothing accepts stands for all: it blocks the queue.
+                _ if is_queue => (!sources.is_empty() || !std::mem::replace(&mut has_useless, true)).into(),
+                _ => Term::any(sources.iter().map(is_heard)),
             };
             // An item that nothing takes is as good as none, so a script may name it wherever it likes.
             let may_be_asked =

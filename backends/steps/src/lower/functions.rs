@@ -124,9 +124,11 @@ impl Lowering<'_> {
         };
         let mut block = if instance.depth > 1 { self.count_work(definition.site) } else { Vec::new() };
         block.extend([Op::assign(has_returned, false)].into_iter().chain(body));
-        let nothing = self.refuse(definition.site, "a calculation that ends without a value", "");
-        let (result, kind) = self.scalar(definition.site, result)?;
-        let result = Term::conditional(has_returned.into(), result, stopping(nothing));
+        let (mut result, kind) = self.scalar(definition.site, result)?;
+        if !matches!(definition.body.last(), Some(Step::Return(_))) {
+            let nothing = self.refuse(definition.site, "a calculation that ends without a value", "");
+            result = Term::conditional(has_returned.into(), result, stopping(nothing));
+        }
         Ok(Lowered { parameters, call: self.shared(block), result: (result, kind) })
     }
 

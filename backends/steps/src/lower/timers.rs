@@ -69,7 +69,7 @@ impl Lowering<'_> {
         let inactive = self.is_active(source).negated();
         if self.system.options.time == Time::Tick {
             let count = self.slot(Some(format!("{path}.remainingTime")), Format::Integer, storage);
-            if self.system.options.mode != Mode::Full {
+            if self.system.options.mode.uses(Reduction::DeadSlots) {
                 self.system.forget.push(Op::when(inactive, vec![Op::assign(count, 0)]));
             }
             let start = [Op::Assign(count, ticks)].into_iter().chain(is_checked.then(|| check(count.into()))).collect();
@@ -132,13 +132,15 @@ impl Lowering<'_> {
             stride = common_divisor(stride, i128::from(due.constant().unwrap_or(1)).into());
         }
         // Dividing all durations by a common factor changes no order of events, so waits can go in such strides.
-        let stride = if self.system.options.mode == Mode::Reduced { stride.to_integer().max(1) as i64 } else { 1 };
+        let mode = self.system.options.mode;
+        let stride =
+            if mode != Mode::Scripted && mode.uses(Reduction::Strides) { stride.to_integer().max(1) as i64 } else { 1 };
         let mut choice = vec![Op::Pick(wait, Term::FALSE, longest.into())];
         if stride > 1 {
             choice.insert(0, Op::assign(longest, Term::compute(Operator::Divide, longest, stride, Site(0))));
             choice.push(Op::assign(wait, Term::compute(Operator::Multiply, wait, stride, Site(0))));
         }
-        if self.system.options.mode == Mode::Scripted {
+        if mode == Mode::Scripted {
             let is_wrong =
                 Term::any([Term::less(wait, 0), Term::all([Term::less(-1, longest), Term::less(longest, wait)])]);
             let scripted = vec![Op::assign(wait, minus(minus(wanted, 1), now)), Op::when(is_wrong, vec![Op::Blocked])];

@@ -8,6 +8,7 @@ use pipeline_ir::Type;
 use super::Lowering;
 use super::meaning::Kind;
 use crate::ratio::Exact;
+use crate::signs::Signs;
 use crate::*;
 
 const MOST_SAMPLES: usize = 64;
@@ -106,14 +107,16 @@ impl Lowering<'_> {
         if self.values.unvalued.is_empty() {
             return;
         }
-        let (mut survey, mut influence) = (Survey::default(), Influence::new(&self.system));
+        let unknown = self.values.unvalued.iter().filter(|(.., ty)| *ty != Type::Natural).map(|(slot, ..)| *slot);
+        let influence = Influence::with_signs(&self.system, Signs::new(&self.system, unknown));
+        let mut survey = Survey::default();
         self.system
             .procedures
             .iter()
             .chain([&self.system.initialize, &self.system.step])
             .for_each(|block| survey.block(block));
         self.system.goals.iter().for_each(|goal| survey.term(&goal.condition));
-        let cones: Vec<_> = self.system.goals.iter().map(|goal| influence.cone(&goal.condition)).collect();
+        let cones: Vec<_> = self.system.goals.iter().map(|goal| influence.exact_cone([&goal.condition])).collect();
         let (mut block, mut in_each_step) = (Vec::new(), Vec::new());
         for (slot, kind, ty) in std::mem::take(&mut self.values.unvalued) {
             let first = block.len();
@@ -136,7 +139,7 @@ impl Lowering<'_> {
                     samples.map(|sample| (Term::TRUE, vec![Op::assign(slot, sample)])).chain(asked).collect(),
                     Vec::new(),
                 ));
-                for (goal, _) in self.system.goals.iter_mut().zip(&cones).filter(|(_, cone)| cone[slot.index()]) {
+                for (goal, _) in self.system.goals.iter_mut().zip(&cones).filter(|(_, cone)| cone.has(slot)) {
                     goal.sampled.get_or_insert(slot);
                 }
             }
