@@ -40,6 +40,10 @@ pub(crate) struct Plan<'a> {
     pub(crate) routes: Routes,
     pub(crate) initial_values: Vec<(SlotId, Routine)>,
     pub(crate) constraints: Vec<(&'a Constraint, Routine)>,
+    /// The classes of objects whose invariants read more than the object, and so may fail whenever anything changes.
+    pub(crate) exposed: Vec<ClassId>,
+    /// Whether anything is to be checked as a move ends.
+    pub(crate) has_checks: bool,
     /// The payload and the time of each.
     pub(crate) stimuli: Vec<(Routine, Option<Routine>)>,
 }
@@ -54,6 +58,12 @@ pub(crate) enum Op<'a> {
         many: bool,
         value: Routine,
     },
+    /// Assigns a slot that has a lower bound or invariants.
+    AssignChecked {
+        slot: SlotId,
+        value: Routine,
+        is_written: bool,
+    },
     /// Adds to what a slot holds, without copying that.
     Extend {
         slot: SlotId,
@@ -64,6 +74,8 @@ pub(crate) enum Op<'a> {
     AssignPath {
         place: &'a Place,
         value: Routine,
+        /// Whether the model says `assign`, rather than giving a feature its value.
+        is_written: bool,
     },
     Jump(Pc),
     JumpUnless(Routine, Pc),
@@ -207,11 +219,25 @@ impl<'a> Plan<'a> {
             routes: Routes::default(),
             initial_values,
             constraints,
+            exposed: program.classes.ids().filter(|&class| is_exposed(program, class)).collect(),
+            has_checks: false,
             stimuli,
         };
         actions::compile(&mut plan);
         machines::compile(&mut plan);
         plan.routes = Routes::new(&plan);
+        let of_fields = program.slots.values().any(needs_check)
+            || program
+                .classes
+                .values()
+                .any(|class| !class.invariants.is_empty() || class.fields.iter().any(|field| field.least > 0));
+        let is_checked = |op: &Op| match *op {
+            Op::AssignChecked { is_written, .. } => is_written,
+            Op::Extend { slot, .. } => needs_check(&program.slots[slot]),
+            Op::AssignPath { .. } => of_fields,
+            _ => false,
+        };
+        plan.has_checks = !plan.constraints.is_empty() || !plan.exposed.is_empty() || plan.ops.iter().any(is_checked);
         plan
     }
 
@@ -286,6 +312,32 @@ impl<'a> Plan<'a> {
         let root = self.sources.name(self.program.objects[Program::ROOT].site);
         path[usize::from(path.len() > 1 && path[0] == root)..].join(".")
     }
+}
+
+pub(crate) fn needs_check(slot: &Slot) -> bool {
+    (slot.least > 0 || !slot.invariants.is_empty()) && !matches!(slot.initial, Initial::Bound(_))
+}
+
+fn is_exposed(program: &Program, class: ClassId) -> bool {
+    let class = &program.classes[class];
+    let is_object = |field: &Field| match field.ty {
+        Type::Class(class) => program.classes[class].kind == ClassKind::Occurrence,
+        ty => ty == Type::Any,
+    };
+    let mut is_exposed = false;
+    for invariant in class.invariants.iter().filter(|_| class.kind == ClassKind::Occurrence) {
+        program.visit_deeply(&invariant.of_nothing(), &mut |inner| match inner.kind {
+            ExpressionKind::Slot(_)
+            | ExpressionKind::IsActive(_)
+            | ExpressionKind::All(_)
+            | ExpressionKind::Builtin(Builtin::Now, _) => is_exposed = true,
+            ExpressionKind::Field(_, feature) => {
+                is_exposed |= class.position(feature).is_some_and(|at| is_object(&class.fields[at]))
+            }
+            _ => {}
+        });
+    }
+    is_exposed
 }
 
 pub(crate) fn transition_expressions(transition: &Transition) -> impl Iterator<Item = &Expression> {

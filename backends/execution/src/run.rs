@@ -65,7 +65,7 @@ pub(crate) fn follow(
     stepper.events = listener.is_some().then(Vec::new);
     let started = stepper.start();
     let layout = Layout::new(&stepper, setup.objects);
-    let is_exact = listener.is_some() || !plan.constraints.is_empty() || setup.bounds.max_states.is_some();
+    let is_exact = listener.is_some() || plan.has_checks || setup.bounds.max_states.is_some();
     let listener = listener.map(|it| it as &mut dyn FnMut(Event));
     let mut runner = Runner {
         stepper,

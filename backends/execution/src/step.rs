@@ -1,5 +1,7 @@
 //! The token semantics: which moves are possible, and what each does. `run` and `explore` both go through here.
 
+mod assignments;
+mod checks;
 mod choices;
 mod dispatch;
 mod frames;
@@ -7,7 +9,7 @@ mod messages;
 mod tasks;
 mod tokens;
 
-use pipeline_ir::code::{Evaluator, Fault, FaultKind, Routine};
+use pipeline_ir::code::{Evaluator, Fault, Routine};
 use pipeline_ir::*;
 
 pub(crate) use choices::{Chooser, Pick};
@@ -44,6 +46,8 @@ pub(crate) struct Stepper<'a> {
     pub(crate) agenda: Vec<(Time, usize)>,
     pub(crate) keeps_visits: bool,
     serials: u64,
+    /// What this move has left unsound so far. It may yet mend that.
+    doubts: std::collections::BTreeMap<checks::Doubt, Box<Fault>>,
     /// Scratch space of `dispatch`.
     candidates: Vec<TransitionId>,
     selected: Vec<(TransitionId, Vec<TransitionId>)>,
@@ -62,6 +66,7 @@ impl<'a> Stepper<'a> {
             agenda: Vec::new(),
             keeps_visits: setup.visits,
             serials: 0,
+            doubts: Default::default(),
             candidates: Vec::new(),
             selected: Vec::new(),
         }
@@ -73,6 +78,9 @@ impl<'a> Stepper<'a> {
         for &(slot, routine) in &plan.initial_values {
             let (value, declared) = (self.evaluate(routine)?, &program.slots[slot]);
             self.world.values[slot.index()] = declared.admit(value).map_err(|it| it.at(declared.site))?;
+        }
+        for &(slot, _) in &plan.initial_values {
+            self.check_slot(slot, program.slots[slot].site)?;
         }
         for (index, (stimulus, &(_, at))) in program.stimuli.iter().zip(&plan.stimuli).enumerate() {
             let time = at.map(|at| nanoseconds(&self.evaluate(at)?).map_err(|it| it.at(stimulus.payload.site)));
@@ -162,6 +170,9 @@ impl<'a> Stepper<'a> {
 
     #[inline]
     pub(crate) fn make(&mut self, mover: Mover) -> Fallible {
+        if self.plan.has_checks {
+            self.doubts.clear();
+        }
         match mover {
             Mover::Token(index) => self.move_token(index)?,
             Mover::Task(index) => self.move_task(index)?,
@@ -174,29 +185,7 @@ impl<'a> Stepper<'a> {
         if !self.world.marked.is_empty() {
             self.forget_fallen_changes();
         }
-        if self.plan.constraints.is_empty() { Ok(()) } else { self.check_constraints() }
-    }
-
-    fn check_constraints(&mut self) -> Fallible {
-        let plan = self.plan;
-        if self.world.tokens.iter().any(|token| plan.is_atomic(token.pc)) {
-            return Ok(());
-        }
-        plan.constraints.iter().try_for_each(|&(constraint, routine)| self.assert(constraint.site, routine))
-    }
-
-    /// A constraint on a feature that has no value yet says nothing.
-    fn assert(&mut self, site: Site, routine: Routine) -> Fallible {
-        match self.holds(routine) {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(FaultKind::invalid(match self.plan.sources.name(site) {
-                "" => "the constraint is violated".to_owned(),
-                name => format!("the constraint `{name}` is violated"),
-            })
-            .at(site)),
-            Err(fault) if fault.lacks_value() => Ok(()),
-            Err(fault) => Err(fault),
-        }
+        if self.plan.has_checks { self.check_constraints() } else { Ok(()) }
     }
 
     /// Whether any of the machines is still running.

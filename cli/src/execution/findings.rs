@@ -3,6 +3,7 @@
 use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_execution::{Bound, Cause, End, Endless, Exploration, Outcome, Schedule, Stop};
 use pipeline_ir::Program;
+use pipeline_ir::code::FaultKind;
 
 use super::Presenter;
 
@@ -24,9 +25,8 @@ impl Presenter<'_> {
         let (program, sources) = (&self.lowered.program, &self.lowered.sources);
         let diagnostic = match (&outcome.fault, outcome.end) {
             (Some(fault), _) => {
-                let is_constraint = program.constraints.iter().any(|it| it.site == fault.site)
-                    && fault.message(program, sources).contains("violated");
-                let code = if is_constraint { codes::VIOLATED_CONSTRAINT } else { codes::RUN_FAILED };
+                let code =
+                    if fault.kind == FaultKind::Violated { codes::VIOLATED_CONSTRAINT } else { codes::RUN_FAILED };
                 Diagnostic::new(code, self.span(fault.site), fault.message(program, sources))
             }
             (None, End::Deadlock) => {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod constraints;
 mod differential;
 mod draw;
 mod emit;

@@ -7,7 +7,7 @@ use crate::folder::Folder;
 const IMPORTS: &str = "private import ScalarValues::*; private import SI::*; private import ISQ::*;
     private import SequenceFunctions::*; private import NumericalFunctions::*; private import ControlFunctions::*;";
 
-fn explore(text: &str, options: &[&str]) -> (i32, Value) {
+pub(crate) fn explore(text: &str, options: &[&str]) -> (i32, Value) {
     let folder = Folder::with(&[("m.sysml", &format!("package P {{ {IMPORTS}\n{text}\n}}"))]);
     folder.json(&[&["explore", "m.sysml", "--entry", "Main"], options].concat())
 }
@@ -246,7 +246,11 @@ fn what_has_no_effect_is_reported() {
         ("port o; ref part w : Worker; connect o to w.p;", "no-effect", "carries nothing"),
         ("part w : Worker; attribute n; flow w to n;", "no-effect", "carries nothing"),
         ("exhibit state sm { entry; then a; state a { action forgotten; } }", "never-performed", "`forgotten`"),
-        ("part w; requirement r { subject s; require constraint { false } } satisfy r by w;", "no-effect", "`satisfy`"),
+        (
+            "part w; requirement r { require constraint { w @@ Worker } } satisfy r by w;",
+            "no-effect",
+            "cannot read metadata",
+        ),
     ] {
         assert_reports(&format!("{WORKER} part def Main {{ {body} }}"), &[], code, words);
     }

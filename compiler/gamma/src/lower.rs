@@ -151,7 +151,7 @@ impl<'a> Lowering<'_, 'a> {
     fn slot(&mut self, object: ObjectId, name: &Name, ty: ir::Type, value: ir::Value) {
         let site = self.site(name, Some(self.program.objects[object].site));
         let initial = ir::Initial::Value(ir::Expression::constant(site, value));
-        let slot = self.program.slots.push(ir::Slot { site, ty, many: false, most: None, fixed: false, initial });
+        let slot = self.program.slots.push(ir::Slot::new(site, ty, initial));
         self.program.objects[object].fields.push((self.program.features.push(site), slot));
         self.things.insert((object, name.range), slot.index());
     }

@@ -16,7 +16,7 @@ pub use arithmetic::{binary, unary};
 pub use builtins::append;
 pub use evaluate::Evaluator;
 pub use fault::{Fault, FaultKind};
-pub use objects::{Instance, class_of, conform, has_type, within_bound};
+pub use objects::{Instance, class_of, conform, has_enough, has_type, within_bound};
 
 use crate::*;
 

@@ -174,6 +174,7 @@ builtins! {
     Magnitude "a quantity's number" 1,
     UnitOf "a quantity's unit" 1,
     Present "a value that must be there" 1,
+    Assert "an assertion" 1,
     Enqueue "a delivery to a pin" 2,
     Front "the oldest delivery" 1,
     Dequeue "the later deliveries" 1,

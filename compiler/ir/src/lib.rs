@@ -21,8 +21,8 @@ pub use case::{
 pub use expression::{BinaryOp, Builtin, Expression, ExpressionKind, Function, Iteration, Local, Step, UnaryOp};
 pub use ids::*;
 pub use program::{
-    Class, ClassKind, Connection, ConnectionKind, Constraint, Field, Initial, Literal, Object, ObjectKind, Observed,
-    Program, Slot, Start, Stimulus, Type,
+    Class, ClassKind, Connection, ConnectionKind, Constraint, Field, Initial, Invariant, Literal, Object, ObjectKind,
+    Observed, Program, Slot, Start, Stimulus, Type,
 };
 pub use sources::{Source, Sources};
 pub use statechart::{Machine, State, StateKind, Transition, Trigger};

@@ -78,6 +78,10 @@ pub struct Slot {
     pub many: bool,
     /// How many, if it may hold several and there is a bound.
     pub most: Option<u32>,
+    /// The lower bound, if one is written.
+    pub least: u32,
+    /// What is asserted of each of its values, beyond what their class asserts.
+    pub invariants: Vec<Invariant>,
     pub initial: Initial,
     /// Whether its value was written `= e`, rather than with `:=` or `default`.
     pub fixed: bool,
@@ -116,6 +120,8 @@ pub struct Class {
     /// The features of an instance that `new` creates, inherited ones included.
     pub fields: Vec<Field>,
     pub literals: Vec<Literal>,
+    /// What is asserted of each instance that a run creates, and of the values in its fields.
+    pub invariants: Vec<Invariant>,
     /// The actions that can be started on such an instance, each with the slot that it reads `this` from.
     pub behaviours: Vec<(FeatureId, ActionId, SlotId)>,
 }
@@ -135,6 +141,7 @@ pub struct Field {
     pub ty: Type,
     pub many: bool,
     pub most: Option<u32>,
+    pub least: u32,
     /// A function of the instance, which gives the value if `new` does not.
     pub default: Option<FunctionId>,
     /// Whether each read calls `default` again, for as long as the field holds nothing.
@@ -164,6 +171,13 @@ pub struct Constraint {
     pub during: Option<ActionId>,
 }
 
+/// An `assert constraint` of a type, as a function of one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Invariant {
+    pub site: Site,
+    pub function: FunctionId,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stimulus {
     pub payload: Expression,
@@ -181,9 +195,35 @@ pub struct Observed {
     pub many: bool,
 }
 
+impl Slot {
+    /// For one value, of which nothing more is said.
+    pub fn new(site: Site, ty: Type, initial: Initial) -> Self {
+        Self { site, ty, many: false, most: None, least: 0, invariants: Vec::new(), initial, fixed: false }
+    }
+}
+
+impl Invariant {
+    pub fn of(self, value: Expression) -> Expression {
+        Expression { site: self.site, kind: ExpressionKind::Call(self.function, vec![value]) }
+    }
+
+    /// Stands for it where only what it reads matters.
+    pub fn of_nothing(self) -> Expression {
+        self.of(Expression::constant(self.site, Value::Null))
+    }
+}
+
 impl Class {
     pub fn new(site: Site, kind: ClassKind) -> Self {
-        Self { site, kind, generals: Vec::new(), fields: Vec::new(), literals: Vec::new(), behaviours: Vec::new() }
+        Self {
+            site,
+            kind,
+            generals: Vec::new(),
+            fields: Vec::new(),
+            literals: Vec::new(),
+            invariants: Vec::new(),
+            behaviours: Vec::new(),
+        }
     }
 
     pub fn position(&self, feature: FeatureId) -> Option<usize> {
@@ -238,6 +278,7 @@ impl Program {
                     ExpressionKind::Call(function, _) => functions.push(*function),
                     ExpressionKind::New(class, _) => {
                         functions.extend(self.classes[*class].fields.iter().filter_map(|field| field.default));
+                        functions.extend(self.classes[*class].invariants.iter().map(|it| it.function));
                     }
                     ExpressionKind::Field(_, feature) => {
                         slots.extend(self.objects.values().filter_map(|object| object.slot(*feature)));

@@ -7,7 +7,7 @@ use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{Argument, Flags, Kind, Role};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Style, Work, refusal};
+use crate::context::{Held, InstanceId, InstanceKind, Lowerable, Lowering, Style, Work, refusal};
 
 const MOST_CREATED: u64 = 10_000;
 
@@ -28,6 +28,7 @@ impl Lowering<'_, '_> {
         let class = self.program.classes.push(Class::new(site, kind));
         self.classes.insert(element, class);
         self.class_elements.push(element);
+        self.defaults.insert(element, vec![Work::Invariants(element)]);
         let generals: Vec<_> =
             self.own_generals(element).skip(1).filter(|&it| !model.kind(it).is(Kind::Feature)).collect();
         self.program.classes[class].generals = generals.into_iter().map(|general| self.class(general)).collect();
@@ -68,7 +69,15 @@ impl Lowering<'_, '_> {
             function
         });
         let reads_something = valuation.is_some_and(|it| it.is_fixed() && !it.is_settled());
-        Field { feature: self.feature_id(feature), ty, many, most: self.most(feature), default, bound: reads_something }
+        Field {
+            feature: self.feature_id(feature),
+            ty,
+            many,
+            least: self.least(feature),
+            most: self.most(feature),
+            default,
+            bound: reads_something,
+        }
     }
 
     /// How many parts come into being for a feature when `new` creates its owner.
@@ -95,7 +104,7 @@ impl Lowering<'_, '_> {
 
     pub(crate) fn define_default(&mut self, function: FunctionId, class: ElementId, feature: ElementId) -> Lowerable {
         let site = self.program.functions[function].site;
-        let scope = self.add_instance(class, InstanceKind::Created(None), None, site)?;
+        let scope = self.add_instance(class, InstanceKind::Created(Held::Local(Local(0))), None, site)?;
         self.locals = 1;
         let value = match self.valuation(feature) {
             Some(valuation) => self.expression(Some(scope), valuation.written.file, valuation.expr)?,
@@ -326,7 +335,7 @@ impl Lowering<'_, '_> {
                 }
                 let site = self.program.classes[class].site;
                 let this = self.add_hidden_slot(feature, None);
-                let object = self.add_instance(element, InstanceKind::Created(Some(this)), None, site)?;
+                let object = self.add_instance(element, InstanceKind::Created(Held::Slot(this)), None, site)?;
                 let instance = self.declare_action(feature, Some(object), Style::Callee)?;
                 if let InstanceKind::Action(action, _) = self.instances[instance].kind {
                     self.program.actions[action].slots.start = this.0;

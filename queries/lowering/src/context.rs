@@ -48,11 +48,17 @@ pub(crate) enum InstanceKind {
     Action(ActionId, Style),
     State(StateId),
     Transition,
-    /// An object that only a run knows, by the slot or else the first local that holds it.
-    Created(Option<SlotId>),
+    /// An object or a value that only a run knows.
+    Created(Held),
     Function,
-    /// A loop's or an expression's body, with variables of its own.
+    /// A loop's or an expression's body, with variables of its own, or a constraint that is evaluated in place.
     Block,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Held {
+    Slot(SlotId),
+    Local(Local),
 }
 
 /// How an action is used, which decides what its members mean if no succession orders them.
@@ -84,6 +90,8 @@ pub(crate) enum Work {
     Function(FunctionId, FunctionKey),
     /// The default of a field: the class, and the feature.
     Default(FunctionId, ElementId, ElementId),
+    /// What a class asserts of its instances.
+    Invariants(ElementId),
     /// The value of a feature of a package.
     Global(SlotId),
 }
@@ -152,6 +160,14 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) precedences: Vec<(Site, [ActionId; 2])>,
     /// The connectors with an end that is no part or port from the start, and the features that lead to it.
     pub(crate) loose_ends: Vec<(ElementId, Vec<ElementId>)>,
+    /// Whether `satisfy`, and the constraints of all values and calculations, become part of the program.
+    pub(crate) asserts_all: bool,
+    /// For a feature, whether it or a usage in it asserts something of its values.
+    pub(crate) asserting: HashMap<ElementId, bool>,
+    /// The `satisfy` claims of a file, by the feature of a package that their subject begins with.
+    pub(crate) claims: HashMap<FileId, HashMap<ElementId, Vec<ElementId>>>,
+    /// The features whose values are being put in their place.
+    pub(crate) inlining: Vec<(InstanceId, ElementId)>,
     /// How many locals are in use.
     pub(crate) locals: u32,
 }
@@ -198,10 +214,12 @@ impl<'m, 'db> Lowering<'m, 'db> {
         }
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
-            value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends locals)
+            value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends
+            asserts_all asserting claims inlining locals)
     }
 
     fn complete(&mut self) {
+        let mut asserted = 0;
         loop {
             while let Some(work) = self.work.pop_front() {
                 self.locals = 0;
@@ -209,12 +227,18 @@ impl<'m, 'db> Lowering<'m, 'db> {
                     Work::Instance(instance) => self.define(instance),
                     Work::Function(function, key) => self.define_function(function, key),
                     Work::Default(function, class, feature) => self.define_default(function, class, feature),
+                    Work::Invariants(class) => self.define_class_invariants(class),
                     Work::Global(slot) => self.define_lasting_value(slot, None),
                 };
                 self.report(result);
             }
             let declared = self.declare_startable_behaviours();
             self.report(declared);
+            while self.asserts_all && asserted < self.program.slots.len() {
+                let defined = self.define_slot_invariants(SlotId::from_index(asserted));
+                self.report(defined);
+                asserted += 1;
+            }
             if self.work.is_empty() {
                 return;
             }
@@ -230,6 +254,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
             self.report(defined);
         }
         self.define_constraints(instance);
+        self.define_claims(instance);
         self.define_value_constraints(instance)?;
         match self.instances[instance].kind {
             InstanceKind::Structure => {

@@ -82,22 +82,15 @@ impl Lowering<'_, '_> {
         let (ty, many) = (self.type_of_feature(feature), self.is_many(feature));
         let fixed = self.valuation(feature).is_some_and(|it| it.is_fixed());
         self.origins.push(SlotOrigin { feature, holder });
-        let most = self.most(feature);
-        self.program.slots.push(Slot { site, ty, many, most, initial: Initial::Unset, fixed })
+        let (least, most) = (self.least(feature), self.most(feature));
+        self.program.slots.push(Slot { many, least, most, fixed, ..Slot::new(site, ty, Initial::Unset) })
     }
 
     /// A slot without a name, which serves `element`.
     pub(crate) fn add_hidden_slot(&mut self, element: ElementId, holder: Option<InstanceId>) -> SlotId {
         let site = self.sources.unnamed(self.head(element));
         self.origins.push(SlotOrigin { feature: element, holder });
-        let slot = self.program.slots.push(Slot {
-            site,
-            ty: Type::Any,
-            many: true,
-            most: None,
-            initial: Initial::Unset,
-            fixed: false,
-        });
+        let slot = self.program.slots.push(Slot { many: true, ..Slot::new(site, Type::Any, Initial::Unset) });
         holder.into_iter().for_each(|holder| self.instances[holder].scratch.push((element, slot)));
         slot
     }

@@ -159,6 +159,11 @@ impl<'db> Lowering<'_, 'db> {
         }
     }
 
+    /// The lower bound, if a multiplicity is written.
+    pub(crate) fn least(&mut self, feature: ElementId) -> u32 {
+        self.multiplicity(feature).ok().flatten().map_or(0, |it| u32::try_from(it.lower).unwrap_or(u32::MAX))
+    }
+
     /// The upper bound of a feature that holds several values.
     pub(crate) fn most(&mut self, feature: ElementId) -> Option<u32> {
         u32::try_from(self.multiplicity(feature).ok()??.upper?).ok().filter(|&most| most > 1)

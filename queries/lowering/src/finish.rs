@@ -33,6 +33,7 @@ impl Lowering<'_, '_> {
                 slot.initial = Initial::Value(bound.clone());
             }
         }
+        self.watch_invariants();
         self.order_values();
         self.read_inputs_on_beginning();
         self.order_starts();
@@ -147,7 +148,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn may_change(&self, slot: SlotId) -> bool {
+    pub(crate) fn may_change(&self, slot: SlotId) -> bool {
         self.assigned.contains(&slot)
             || self.program.slots_read(&Expression::slot(Site(0), slot)).iter().any(|it| self.assigned.contains(it))
     }

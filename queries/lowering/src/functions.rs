@@ -4,7 +4,8 @@ use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{ExprKind, Flags, Kind, Role, Slot as Operand};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, Work};
+use crate::constraints::all_of;
+use crate::context::{Held, Instance, InstanceId, InstanceKind, Lowerable, Lowering, Member, Work};
 use crate::names::{Meaning, Mention};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -12,6 +13,8 @@ pub(crate) struct FunctionKey {
     element: ElementId,
     /// The instance whose features it can read.
     scope: Option<InstanceId>,
+    /// The type of the value, known only to a run, that it is a feature of. That value is its first argument.
+    receiver: Option<ElementId>,
     /// The feature whose value is wanted, if not the result.
     output: Option<ElementId>,
 }
@@ -26,7 +29,14 @@ impl Lowering<'_, '_> {
         output: Option<ElementId>,
         mut arguments: Vec<Option<Expression>>,
     ) -> Expression {
-        let (key, parameters) = (FunctionKey { element, scope, output }, self.inputs_of(element).len());
+        let mut key = FunctionKey { element, scope, receiver: None, output };
+        if let Some(&Instance { kind: InstanceKind::Created(Held::Local(this)), element, parent, .. }) =
+            scope.map(|it| &self.instances[it])
+        {
+            (key.scope, key.receiver) = (parent, Some(element));
+            arguments.insert(0, Some(Expression { site, kind: ExpressionKind::Local(this) }));
+        }
+        let parameters = self.inputs_of(element).len() + usize::from(key.receiver.is_some());
         let function = self.functions.get(&key).copied().unwrap_or_else(|| {
             let site = self.named_site(element, None);
             let function =
@@ -60,7 +70,10 @@ impl Lowering<'_, '_> {
                 "call it in an expression instead",
             ));
         }
-        let scope = self.add_instance(element, InstanceKind::Function, key.scope, site)?;
+        let this = InstanceKind::Created(Held::Local(Local(0)));
+        let receiver = key.receiver.map(|it| self.add_instance(it, this, key.scope, site)).transpose()?;
+        self.locals = u32::from(receiver.is_some());
+        let scope = self.add_instance(element, InstanceKind::Function, receiver.or(key.scope), site)?;
         let inputs = self.inputs_of(element);
         let mut body = self.declare_locals(scope, &inputs)?;
         body.extend(self.steps(scope)?);
@@ -69,13 +82,17 @@ impl Lowering<'_, '_> {
         let is_assigned = |feature| {
             self.valuation(feature).is_some() || self.instances[scope].features.iter().any(|&it| self.is_step(it))
         };
-        let value = match (key.output.or(returned.filter(|&it| result.is_none() && is_assigned(it))), result) {
+        let mut value = match (key.output.or(returned.filter(|&it| result.is_none() && is_assigned(it))), result) {
             (Some(output), _) => {
                 let at = Mention::new(Some(scope), site);
                 let meaning = self.step(at, Meaning::Instances(vec![scope]), output)?;
                 self.value_of(at, meaning)?
             }
             (None, Some((file, result))) => self.expression(Some(scope), file, result)?,
+            (None, None) if self.states_condition(element) => {
+                let conditions = self.conditions_in(scope)?;
+                all_of(site, conditions)
+            }
             (None, None) => {
                 self.refuse_opaque(element)?;
                 return Err(self.refuse(
@@ -85,6 +102,13 @@ impl Lowering<'_, '_> {
                 ));
             }
         };
+        if self.asserts_all {
+            let result = Local(self.locals);
+            self.locals += 2;
+            body.push(Step::Assign(result, value));
+            body.extend(self.calculation_assertions(scope, result)?);
+            value = Expression { site, kind: ExpressionKind::Local(result) };
+        }
         body.push(Step::Return(value));
         self.program.functions[function].body = body;
         Ok(())
@@ -124,6 +148,27 @@ impl Lowering<'_, '_> {
             steps.push(Step::Assign(local, value));
         }
         Ok(steps)
+    }
+
+    /// What a calculation and the types of its features assert, of its values as it ends. The local after `result` is scratch.
+    fn calculation_assertions(&mut self, scope: InstanceId, result: Local) -> Lowerable<Vec<Step>> {
+        let mut conditions = Vec::new();
+        for feature in self.instances[scope].features.clone() {
+            if self.is_checked_constraint(feature) {
+                conditions.extend(self.asserted(Some(scope), feature)?);
+            } else if self.holds_value(feature) && self.is_asserting(feature) {
+                let at = self.mention(Some(scope), self.head(feature));
+                let values = match self.member(at, scope, feature)? {
+                    Some(meaning) if self.role(feature) != Role::Return => self.value_of(at, meaning)?,
+                    _ => Expression { site: at.site, kind: ExpressionKind::Local(result) },
+                };
+                conditions.extend(self.conditions_of_each(Some(scope), feature, &values)?);
+            }
+        }
+        let assert = |(site, condition)| {
+            Step::Assign(Local(result.0 + 1), Expression::builtin(site, Builtin::Assert, vec![condition]))
+        };
+        Ok(conditions.into_iter().map(assert).collect())
     }
 
     /// Whether a statement at any depth in the scope assigns the feature.
@@ -230,55 +275,5 @@ impl Lowering<'_, '_> {
             )),
             None => Ok(()),
         }
-    }
-
-    /// One that is only described in words asserts nothing that a run could check.
-    pub(crate) fn is_checked_constraint(&self, feature: ElementId) -> bool {
-        self.model.kind(feature) == Kind::AssertConstraintUsage
-            && self.own_generals(feature).any(|it| self.operand(it, Operand::Result).is_some())
-    }
-
-    pub(crate) fn define_constraints(&mut self, instance: InstanceId) {
-        for feature in self.instances[instance].features.clone() {
-            if self.is_checked_constraint(feature) {
-                let constraint = self.constraint(instance, feature);
-                self.report(constraint).into_iter().for_each(|constraint| self.program.constraints.push(constraint));
-            }
-        }
-    }
-
-    fn constraint(&mut self, instance: InstanceId, feature: ElementId) -> Lowerable<Constraint> {
-        let site = self.sources.add(
-            self.model.syntax(feature).range.in_file(feature.file),
-            self.name(feature),
-            Some(self.instances[instance].site),
-        );
-        let mut condition = match self.operand(feature, Operand::Result) {
-            Some(result) if self.features(feature).is_empty() => {
-                self.expression(Some(instance), feature.file, result)?
-            }
-            _ => self.invoke(site, feature, Some(instance), None, Vec::new()),
-        };
-        if self.flags(feature).contains(Flags::NEGATED) {
-            condition = Expression::unary(site, UnaryOp::Not, condition);
-        }
-        let during = match self.instances[instance].kind {
-            InstanceKind::Action(action, style)
-                if style != Style::Started || self.instances[instance].element != self.entry =>
-            {
-                Some(action)
-            }
-            InstanceKind::State(state) if self.program.states[state].parent.is_some() => {
-                condition = Expression::binary(
-                    site,
-                    BinaryOp::Implies,
-                    Expression { site, kind: ExpressionKind::IsActive(state) },
-                    condition,
-                );
-                None
-            }
-            _ => None,
-        };
-        Ok(Constraint { site, condition, during })
     }
 }

@@ -10,6 +10,7 @@ mod cases;
 mod classes;
 mod connectors;
 mod constants;
+mod constraints;
 mod context;
 mod declare;
 mod entries;
@@ -20,6 +21,7 @@ mod functions;
 mod given;
 mod graphs;
 mod hosts;
+mod invariants;
 mod names;
 mod overriding;
 mod properties;
@@ -78,8 +80,10 @@ pub fn lower_as_written(db: &dyn Db, entry: ElementId) -> Lowered {
 #[salsa::tracked]
 fn lower_entry(db: &dyn Db, _file: pipeline_model::File, entry: ElementId, request: Request) -> Lowered {
     let model = pipeline_model::Model::new(db);
-    let (mut lowered, misuse) =
-        context::lower_with(&model, entry, |lowering, instance| lowering.apply(&request, instance));
+    let (mut lowered, misuse) = context::lower_with(&model, entry, |lowering, instance| {
+        lowering.asserts_all = true;
+        lowering.apply(&request, instance)
+    });
     match misuse {
         Some(Ok(observed)) => lowered.observed = observed,
         Some(Err(misuse)) => lowered.misuse = Some(misuse),

@@ -5,7 +5,7 @@ use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind, Path, Role};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, Work, refusal};
+use crate::context::{Held, InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, Work, refusal};
 
 /// How many references to other features may be followed to find one object.
 const MOST_HOPS: u32 = 64;
@@ -93,15 +93,15 @@ impl Lowering<'_, '_> {
 
     fn find(&mut self, at: Mention, element: ElementId) -> Lowerable<Meaning> {
         let (model, span) = (self.model, self.sources.span(at.site));
-        let mut has_left_function = false;
+        let (mut has_left_function, mut is_receiver) = (false, false);
         let mut next = at.scope;
         while let Some(scope) = next {
             let instance = &self.instances[scope];
-            let is_local = instance.kind == InstanceKind::Created(None)
+            let is_local = matches!(instance.kind, InstanceKind::Created(Held::Local(_)))
                 || matches!(instance.members.get(&element), Some(Member::Local(_) | Member::Value(_)));
             let is_function = instance.kind == InstanceKind::Function;
             if let Some(meaning) = self.member(at, scope, element)? {
-                if is_local && has_left_function {
+                if is_local && has_left_function && !is_receiver {
                     let message =
                         format!("a calculation cannot read `{}` of what is around it here", self.name(element));
                     return Err(refusal(span, message, "pass it as an argument"));
@@ -116,6 +116,12 @@ impl Lowering<'_, '_> {
             {
                 return Ok(Meaning::Instances(vec![scope]));
             }
+            // The value that a calculation is a feature of is handed to it.
+            is_receiver = is_function
+                && !has_left_function
+                && self.instances[scope]
+                    .parent
+                    .is_some_and(|it| matches!(self.instances[it].kind, InstanceKind::Created(_)));
             has_left_function |= is_function;
             // What no type owns is the same from everywhere, so it needs no host.
             let is_owned = model
@@ -131,7 +137,9 @@ impl Lowering<'_, '_> {
             (Some(scope), "this") if model.is_library(element) => {
                 Ok(Meaning::Instances(vec![self.performer_at(at, scope)?]))
             }
-            (Some(scope), "self") if model.is_library(element) => {
+            (Some(scope), name @ ("self" | "that"))
+                if model.is_library(element) && (name == "self" || self.is_in_condition(scope)) =>
+            {
                 let is_named = |&it: &InstanceId| {
                     !matches!(
                         self.instances[it].kind,
@@ -192,12 +200,12 @@ impl Lowering<'_, '_> {
     }
 
     /// What a feature of this very instance is.
-    fn member(&mut self, at: Mention, id: InstanceId, feature: ElementId) -> Lowerable<Option<Meaning>> {
+    pub(crate) fn member(&mut self, at: Mention, id: InstanceId, feature: ElementId) -> Lowerable<Option<Meaning>> {
         if let Some(member) = self.instances[id].members.get(&feature).cloned() {
             return self.meaning(at, member, feature).map(Some);
         }
         let (instance, is_calculation) = (&self.instances[id], self.model.kind(feature).is(Kind::Expression));
-        if !is_calculation && !matches!(instance.kind, InstanceKind::Created(_)) {
+        if !is_calculation && !matches!(instance.kind, InstanceKind::Created(_) | InstanceKind::Block) {
             return Ok(None);
         }
         let Some(own) = instance.features.iter().copied().find(|&own| self.aliases(own).any(|it| it == feature)) else {
@@ -205,6 +213,9 @@ impl Lowering<'_, '_> {
         };
         if is_calculation {
             return Ok(Some(Meaning::Calculation(own, Some(id))));
+        }
+        if instance.kind == InstanceKind::Block {
+            return self.holds_value(own).then(|| self.inlined(at, id, own)).transpose();
         }
         let this = self.value_of(at, Meaning::Instances(vec![id]))?;
         self.field_of(at, this, own).map(Some)
@@ -333,8 +344,10 @@ impl Lowering<'_, '_> {
             Meaning::Slot(slot) => Expression::slot(site, slot),
             Meaning::Calculation(calculation, scope) => self.invoke(site, calculation, scope, None, Vec::new()),
             Meaning::Instances(instances) => match instances.first().map(|&first| self.instances[first].kind) {
-                Some(InstanceKind::Created(Some(this))) => Expression::slot(site, this),
-                Some(InstanceKind::Created(None)) => Expression { site, kind: ExpressionKind::Local(Local(0)) },
+                Some(InstanceKind::Created(Held::Slot(this))) => Expression::slot(site, this),
+                Some(InstanceKind::Created(Held::Local(this))) => {
+                    Expression { site, kind: ExpressionKind::Local(this) }
+                }
                 _ => Expression::constant(
                     site,
                     Value::sequence(instances.into_iter().map(|it| self.object(it).into()).collect()),

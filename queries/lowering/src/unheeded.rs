@@ -3,63 +3,20 @@
 use pipeline_diagnostics::codes;
 use pipeline_ir::*;
 use pipeline_model::ElementId;
-use pipeline_syntax::{ExprKind, Flags, Kind, Role, Slot as Operand};
+use pipeline_syntax::{Flags, Kind, Role};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering};
+use crate::context::{InstanceId, InstanceKind, Lowering};
 
 /// What a message is, and the port or else the part at which something waits for it.
 type Listener = (Type, Option<ObjectId>, ObjectId);
 
 impl Lowering<'_, '_> {
-    fn asserts_something(&self, feature: ElementId) -> bool {
-        self.model.features(feature).into_iter().any(|it| !self.model.is_library(it) && self.is_checked_constraint(it))
-    }
-
-    /// What the definition of a value asserts holds of each feature that has such a value.
-    pub(crate) fn define_value_constraints(&mut self, instance: InstanceId) -> Lowerable {
-        for slot in self.own_slots(instance) {
-            let (feature, Slot { site, many, ty, .. }) = (self.origins[slot].feature, self.program.slots[slot].clone());
-            let has_body = matches!(ty, Type::Class(_)) || self.model.members(feature).next().is_some();
-            let is_alias = self.model.kind(feature).is(Kind::OccurrenceUsage)
-                && self.valuation(feature).is_some_and(|it| matches!(it.expr.kind, ExprKind::Reference(_)));
-            let is_passed = self.role(feature) != Role::Member || !self.direction(feature).is_empty();
-            if !has_body
-                || is_alias
-                || is_passed
-                || self.flags(feature).contains(Flags::REFERENCE)
-                || !self.asserts_something(feature)
-            {
-                continue;
-            }
-            if many {
-                let message =
-                    format!("a run does not check the constraints of the values in {}", self.describe(feature));
-                self.warn(codes::NO_EFFECT, self.head(feature), message, "assert them of its owner, with `forAll`");
-                continue;
-            }
-            let (first, value) = (
-                self.program.constraints.len(),
-                self.add_instance(feature, InstanceKind::Created(Some(slot)), Some(instance), site)?,
-            );
-            self.define_constraints(value);
-            let has_value = Expression::builtin(site, Builtin::NotEmpty, vec![Expression::slot(site, slot)]);
-            for constraint in self.program.constraints.iter_mut().skip(first) {
-                constraint.condition =
-                    Expression::binary(site, BinaryOp::Implies, has_value.clone(), constraint.condition.clone());
-            }
-        }
-        Ok(())
-    }
-
     pub(crate) fn report_unheeded(&mut self) {
         for instance in self.instances.ids() {
             self.warn_of_lost_outputs(instance);
             let is_state = matches!(self.instances[instance].kind, InstanceKind::State(_));
             for feature in self.instances[instance].features.clone() {
-                if self.model.kind(feature) == Kind::SatisfyRequirementUsage && self.requires_something(feature) {
-                    let help = "repeat the condition in an `assert constraint`, or decide it with `pipeline verify`";
-                    self.warn(codes::NO_EFFECT, self.head(feature), "a run does not check a `satisfy`", help);
-                } else if is_state && self.is_forgotten(instance, feature) {
+                if is_state && self.is_forgotten(instance, feature) {
                     let message = format!("its state never performs {}", self.describe(feature));
                     self.warn(
                         codes::NEVER_PERFORMED,
@@ -128,11 +85,6 @@ impl Lowering<'_, '_> {
                 "assign the feature itself, or make it a parameter of the state",
             );
         }
-    }
-
-    fn requires_something(&self, satisfy: ElementId) -> bool {
-        let has_result = |it| self.own_generals(it).any(|it| self.operand(it, Operand::Result).is_some());
-        self.model.features(satisfy).into_iter().any(|it| self.role(it) == Role::Require && has_result(it))
     }
 
     /// An action in a state that has no part in it, and that nothing else performs.

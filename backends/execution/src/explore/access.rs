@@ -72,11 +72,12 @@ impl Accesses {
         prints.extend(program.machines.ids().map(|machine| survey.of_machine(machine)));
         prints.extend(program.machines.ids().map(|machine| survey.of_idle_machine(machine)));
         prints.extend(program.transitions.values().map(|transition| survey.of_transition(transition)));
+        prints.iter_mut().for_each(|print| survey.add_invariants(print));
         let (mut is_read, mut is_written) = (survey.observed_slots(), vec![false; program.slots.len()]);
         let mut watchers: HashMap<Location, Vec<Location>> = HashMap::new();
         for (site, condition) in survey.watched() {
             let mut print = Footprint::default();
-            survey.read(condition, &mut print);
+            survey.read(&condition, &mut print);
             for location in print.reads {
                 watchers.entry(location).or_default().push(Location::Watched(site));
             }
@@ -260,12 +261,31 @@ impl<'a> Survey<'a> {
         Self { plan, setup, terminable, has_extent: plan.has_extent() }
     }
 
-    fn watched(&self) -> impl Iterator<Item = (Site, &'a Expression)> {
+    fn watched(&self) -> impl Iterator<Item = (Site, Expression)> {
         let changes = self.plan.program.transitions.values().filter_map(|it| match &it.trigger {
-            Some(Trigger::When(condition)) => Some((it.site, condition)),
+            Some(Trigger::When(condition)) => Some((it.site, condition.clone())),
             _ => None,
         });
-        self.plan.constraints.iter().map(|it| (it.0.site, &it.0.condition)).chain(changes)
+        let exposed = self.plan.exposed.iter().flat_map(|&class| &self.plan.program.classes[class].invariants);
+        let constraints = self.plan.constraints.iter().map(|it| (it.0.site, it.0.condition.clone()));
+        constraints.chain(changes).chain(exposed.map(|it| (it.site, it.of_nothing())))
+    }
+
+    /// To write something is also to read what is asserted of it.
+    fn add_invariants(&self, print: &mut Footprint) {
+        let program = self.plan.program;
+        let mut invariants: Vec<&Invariant> = Vec::new();
+        for location in &print.writes {
+            match *location {
+                Location::Slot(slot) => invariants.extend(&program.slots[slot].invariants),
+                Location::Field(feature) if self.plan.has_checks => {
+                    let holders = program.classes.values().filter(|class| class.position(feature).is_some());
+                    invariants.extend(holders.flat_map(|class| &class.invariants));
+                }
+                _ => {}
+            }
+        }
+        invariants.into_iter().for_each(|invariant| self.read(&invariant.of_nothing(), print));
     }
 
     fn observed_slots(&self) -> Vec<bool> {
@@ -329,7 +349,9 @@ impl<'a> Survey<'a> {
         print.reads.extend(self.terminable.iter().filter(is_cut_by).map(|&action| Location::Life(action)));
         let Footprint { reads, writes } = &mut print;
         match plan.ops[pc as usize] {
-            Op::Assign { slot, .. } | Op::Extend { slot, .. } => writes.push(Location::Slot(slot)),
+            Op::Assign { slot, .. } | Op::AssignChecked { slot, .. } | Op::Extend { slot, .. } => {
+                writes.push(Location::Slot(slot))
+            }
             Op::AssignPath { place, .. } => {
                 writes.extend(
                     place.path.iter().flat_map(|&feature| self.field(feature)).chain([Location::Slot(place.slot)]),

@@ -4,7 +4,7 @@ use pipeline_ir::code::Routine;
 use pipeline_ir::*;
 
 use super::gates::{self, Gate};
-use super::{Accept, Branch, Growth, Op, Origin, Pc, Plan, Realm, Receiver, Role, Scope};
+use super::{Accept, Branch, Growth, Op, Origin, Pc, Plan, Realm, Receiver, Role, Scope, needs_check};
 
 pub(super) fn compile(plan: &mut Plan) {
     let program = plan.program;
@@ -16,9 +16,22 @@ pub(super) fn compile(plan: &mut Plan) {
             }
         });
     }
+    let mut constraints: Table<ActionId, Vec<_>> = program.actions.ids().map(|_| Vec::new()).collect();
+    for constraint in &program.constraints {
+        constraint.during.into_iter().for_each(|action| constraints[action].push(constraint));
+    }
     let realm = Realm { behaviour: program.starts.len(), role: Role::Free };
-    let mut emitter =
-        Emitter { plan, realm, terminated, called: Vec::new(), asserted: Vec::new(), reads: Vec::new(), fresh: false };
+    let mut emitter = Emitter {
+        plan,
+        realm,
+        terminated,
+        called: Vec::new(),
+        constraints,
+        asserted: Vec::new(),
+        reads: Vec::new(),
+        is_written: true,
+        fresh: false,
+    };
     let mut behaviours = vec![0; program.machines.len()];
     for (behaviour, start) in program.starts.iter().enumerate() {
         match *start {
@@ -31,7 +44,7 @@ pub(super) fn compile(plan: &mut Plan) {
         if !state.begin.is_empty() {
             emitter.realm = realm(Role::Atomic(id));
             emitter.plan.states[id].begin = Some(emitter.here());
-            emitter.statements(&state.begin, false);
+            emitter.values(&state.begin);
             emitter.emit(Op::Halt, state.site);
         }
         for &action in state.entry.iter().chain(&state.exit) {
@@ -61,10 +74,13 @@ struct Emitter<'p, 'a> {
     realm: Realm,
     terminated: Vec<bool>,
     called: Vec<(ActionId, Realm)>,
+    constraints: Table<ActionId, Vec<&'a Constraint>>,
     /// The constraints of the actions around this point.
     asserted: Vec<&'a Constraint>,
     /// What the next operation evaluates.
     reads: Vec<&'a Expression>,
+    /// Whether the statements are the model's own, rather than those that give features their values.
+    is_written: bool,
     /// Whether a move has begun and done nothing yet.
     fresh: bool,
 }
@@ -143,9 +159,9 @@ impl<'a> Emitter<'_, 'a> {
         if can_overlap {
             self.emit(Op::Enter(id.index()), action.site);
         }
-        self.statements(&action.begin, false);
+        self.values(&action.begin);
         let outer = self.asserted.len();
-        self.asserted.extend(program.constraints.iter().filter(|constraint| constraint.during == Some(id)));
+        self.asserted.append(&mut self.constraints[id]);
         match (&action.body, chain) {
             (Body::Sequence(statements), _) => self.statements(statements, self.is_stepwise()),
             (Body::Graph(_), Some(chain)) => {
@@ -164,7 +180,7 @@ impl<'a> Emitter<'_, 'a> {
             self.assert_constraints();
             self.asserted.truncate(outer);
         }
-        self.statements(&action.end, false);
+        self.values(&action.end);
         if can_overlap {
             self.emit(Op::Leave(id.index()), action.site);
         }
@@ -304,6 +320,12 @@ impl<'a> Emitter<'_, 'a> {
         self.plan.scopes[scope] = Scope { ops: start..self.here(), finish, slots: 0..0 };
     }
 
+    fn values(&mut self, statements: &'a [Statement]) {
+        self.is_written = false;
+        self.statements(statements, false);
+        self.is_written = true;
+    }
+
     fn statements(&mut self, statements: &'a [Statement], stepwise: bool) {
         for statement in statements {
             if stepwise && !self.begins_by_waiting(std::slice::from_ref(statement)) {
@@ -317,7 +339,9 @@ impl<'a> Emitter<'_, 'a> {
         let site = statement.site;
         let op = match &statement.kind {
             StatementKind::Assign(place, value) if place.path.is_empty() => self.assignment(place.slot, value),
-            StatementKind::Assign(place, value) => Op::AssignPath { place, value: self.routine(value) },
+            StatementKind::Assign(place, value) => {
+                Op::AssignPath { place, value: self.routine(value), is_written: self.is_written }
+            }
             StatementKind::Send { payload, via, to } => {
                 Op::Send { payload: self.routine(payload), via: *via, to: to.as_ref().map(|to| self.routine(to)) }
             }
@@ -383,6 +407,9 @@ impl<'a> Emitter<'_, 'a> {
         self.reads.push(value);
         match extension {
             Some((more, growth)) => Op::Extend { slot, more: self.plan.code.compile(more), growth },
+            None if needs_check(&self.plan.program.slots[slot]) => {
+                Op::AssignChecked { slot, value: self.plan.code.compile(value), is_written: self.is_written }
+            }
             None => Op::Assign { slot, ty, many, value: self.plan.code.compile(value) },
         }
     }

@@ -204,11 +204,11 @@ impl Stepper<'_> {
                 let payload = self.world.messages.remove(message).map(|message| message.payload).unwrap_or_default();
                 let site = plan.program.transitions[self.selected[0].0].site;
                 self.note(site, |this| EventKind::Accepted { pc: None, payload: this.show(&payload) });
-                for (transition, _) in &self.selected {
-                    if let Some(Trigger::Signal { payload: Some(slot), .. }) =
-                        plan.program.transitions[*transition].trigger
-                    {
+                for position in 0..self.selected.len() {
+                    let transition = &plan.program.transitions[self.selected[position].0];
+                    if let Some(Trigger::Signal { payload: Some(slot), .. }) = transition.trigger {
                         self.world.values[slot.index()] = payload.clone();
+                        self.check_slot(slot, transition.site)?;
                     }
                 }
             }

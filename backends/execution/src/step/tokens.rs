@@ -1,17 +1,15 @@
 //! A token's move: operations, up to the next at which it rests.
 
-use std::sync::Arc;
-
-use pipeline_ir::code::{FaultKind, MOST_ITEMS, append, binary, conform, within_bound};
+use pipeline_ir::code::{FaultKind, conform};
 use pipeline_ir::*;
 
 use super::{Fallible, Stepper};
-use crate::plan::{Branch, Gate, Growth, Op, Pc};
+use crate::plan::{Branch, Gate, Op, Pc};
 use crate::trace::EventKind;
 use crate::world::{DOING, FrameId, NO_FRAME, Time, Token, nanoseconds};
 
 const MOST_TOKENS: usize = 20_000;
-const MOST_DELIVERIES: usize = 250_000;
+
 const MOST_PASSES: u64 = 100_000_000;
 
 /// The token that is moving. It is out of the world's list meanwhile.
@@ -147,6 +145,7 @@ impl Stepper<'_> {
                 self.note(plan.site(pc), |this| EventKind::Accepted { pc: Some(pc), payload: this.show(&payload) });
                 if let Some(slot) = accept.payload {
                     self.world.values[slot.index()] = payload;
+                    self.check_slot(slot, plan.site(pc))?;
                 }
             }
             Op::When(condition) => {
@@ -217,29 +216,20 @@ impl Stepper<'_> {
     fn execute_rare(&mut self, pc: Pc, moving: &mut Moving) -> Fallible<Option<Ending>> {
         let (plan, site) = (self.plan, self.plan.site(pc));
         match plan.ops[pc as usize] {
-            Op::Extend { slot, more, growth } => {
-                let more = self.evaluate(more)?;
-                self.extend(slot, more, growth).map_err(|kind| kind.at(site))?;
-                self.note_assignment(pc, slot);
-            }
-            Op::AssignPath { place, value } => {
+            Op::AssignChecked { slot, value, is_written } => {
                 let value = self.evaluate(value)?;
-                self.note(site, |this| {
-                    let features =
-                        place.path.iter().map(|&it| format!(".{}", plan.sources.name(plan.program.features[it])));
-                    let target = plan.path(plan.program.slots[place.slot].site) + &features.collect::<String>();
-                    EventKind::Assigned { pc, target, value: this.show(&value) }
-                });
-                let root = self.evaluator.read(&plan.code, place.slot, &mut self.world)?;
-                if let Some(changed) = self.assign_within(root, &place.path, value, site)? {
-                    self.store(place.slot, changed, site)?;
-                }
+                self.store(slot, value, site)?;
+                self.note_assignment(pc, slot);
+                self.review_slot(slot, site, is_written)?;
             }
+            Op::Extend { slot, more, growth } => self.extend_slot(pc, slot, more, growth)?,
+            Op::AssignPath { place, value, is_written } => self.assign_path(pc, place, value, is_written)?,
             Op::NextItem { variable, items, position, exit } => {
                 let values = &mut self.world.values;
                 let at = if let Value::Integer(at) = values[position.index()] { at } else { 0 };
                 if let Some(item) = values[items.index()].items().get(at as usize).cloned() {
                     (values[variable.index()], values[position.index()]) = (item, Value::Integer(at + 1));
+                    self.check_slot(variable, site)?;
                 } else {
                     [variable, items, position].iter().for_each(|slot| values[slot.index()] = Value::Null);
                     moving.pc = exit;
@@ -294,23 +284,6 @@ impl Stepper<'_> {
         Ok(None)
     }
 
-    #[inline]
-    fn note_assignment(&mut self, pc: Pc, slot: SlotId) {
-        if self.events.is_some() {
-            self.record(self.plan.site(pc), |this| {
-                let site = this.plan.program.slots[slot].site;
-                if this.plan.sources.name(site).is_empty() {
-                    return EventKind::Tested { pc };
-                }
-                EventKind::Assigned {
-                    pc,
-                    target: this.plan.path(site),
-                    value: this.show(&this.world.values[slot.index()].clone()),
-                }
-            });
-        }
-    }
-
     /// Only the first guard is the run's own: a later one that cannot be evaluated is just not true.
     #[inline]
     fn decide(&mut self, pc: Pc, branches: &[Branch]) -> Fallible<Pc> {
@@ -334,78 +307,5 @@ impl Stepper<'_> {
             return Err(FaultKind::invalid("no guard of the decision holds").at(site));
         }
         Ok(open[self.choose_branch(site, open.len(), |index| (open[index].site, open[index].weight))?].target)
-    }
-
-    fn extend(&mut self, slot: SlotId, more: Value, growth: Growth) -> Result<(), FaultKind> {
-        let (program, value) = (self.plan.program, &mut self.world.values[slot.index()]);
-        match (&mut *value, &more) {
-            (Value::Sequence(queue), _) if growth == Growth::Deliveries && queue.len() >= MOST_DELIVERIES => {
-                return Err(FaultKind::Limit(format!(
-                    "more than {MOST_DELIVERIES} deliveries of a flow wait to be taken"
-                )));
-            }
-            (Value::Sequence(queue), _) if growth == Growth::Deliveries => Arc::make_mut(queue).push(more),
-            _ if growth == Growth::Deliveries => *value = Value::Sequence(Arc::new(vec![more])),
-            _ if growth == Growth::Items => {
-                append(value, &conform(more, program.slots[slot].ty, true)?)?;
-                within_bound(value, program.slots[slot].most)?;
-            }
-            (Value::String(start), Value::String(more)) if start.len() + more.len() <= MOST_ITEMS => {
-                Arc::make_mut(start).push_str(more)
-            }
-            (Value::Null, _) => return Err(FaultKind::Unset(slot)),
-            _ => *value = binary(program, BinaryOp::Add, value, &more)?,
-        }
-        Ok(())
-    }
-
-    fn store(&mut self, slot: SlotId, value: Value, site: Site) -> Fallible {
-        let declared = &self.plan.program.slots[slot];
-        if matches!(declared.initial, Initial::Bound(_)) {
-            let name = self.plan.sources.name(declared.site);
-            return Err(FaultKind::invalid(format_args!("`{name}` is bound, and cannot be assigned")).at(site));
-        }
-        self.world.values[slot.index()] = declared.admit(value).map_err(|kind| kind.at(site))?;
-        Ok(())
-    }
-
-    /// Assigns a feature inside `holder`. Gives the new holder if that is a record, which is a value and not shared.
-    fn assign_within(
-        &mut self,
-        mut holder: Value,
-        path: &[FeatureId],
-        value: Value,
-        site: Site,
-    ) -> Fallible<Option<Value>> {
-        let (plan, program) = (self.plan, self.plan.program);
-        let Some((&feature, rest)) = path.split_first() else { return Ok(Some(value)) };
-        let missing = FaultKind::NoSuchFeature(feature, holder.kind());
-        let inner = if rest.is_empty() {
-            Value::Null
-        } else {
-            self.evaluator.read_field(&plan.code, &holder, feature, &mut self.world)?
-        };
-        let Some(value) = self.assign_within(inner, rest, value, site)? else { return Ok(None) };
-        let (class, fields) = match &mut holder {
-            Value::Object(object) if object.index() < program.objects.len() => {
-                let slot = program.objects[*object].slot(feature).ok_or_else(|| missing.at(site))?;
-                return self.store(slot, value, site).map(|()| None);
-            }
-            Value::Object(object) => {
-                let instance = &mut self.world.instances[object.index() - program.objects.len()];
-                (instance.class, &mut instance.fields)
-            }
-            Value::Record(record) => (record.class, &mut Arc::make_mut(record).fields),
-            other => {
-                let name = plan.sources.name(program.features[feature]);
-                return Err(
-                    FaultKind::invalid(format_args!("`{name}` cannot be assigned in {}", other.kind())).at(site)
-                );
-            }
-        };
-        let position = program.classes[class].position(feature).ok_or_else(|| missing.at(site))?;
-        let field = &program.classes[class].fields[position];
-        fields[position] = field.admit(value).map_err(|kind| kind.at(site))?;
-        Ok(matches!(holder, Value::Record(_)).then_some(holder))
     }
 }

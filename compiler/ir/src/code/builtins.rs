@@ -92,6 +92,8 @@ fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Res
     Ok(Some(match (builtin, arguments) {
         (Concatenate, []) => Value::Null,
         (Present, [value]) if *value != Value::Null => value.clone(),
+        (Assert, [Value::Boolean(false)]) => return Err(FaultKind::Violated),
+        (Assert, [Value::Boolean(true)]) => Value::Null,
         (Size, _) => size,
         (IsEmpty, _) => items.is_empty().into(),
         (NotEmpty, _) => (!items.is_empty()).into(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arithmetic::{binary, integers, unary};
 use super::builtins::{append, call_builtin};
-use super::objects::has_type;
+use super::objects::{enough_if_any, has_type, within_bound};
 use super::{Code, Fault, FaultKind, Instruction, Memory, Operand, Routine};
 use crate::*;
 
@@ -74,7 +74,7 @@ impl Evaluator {
     }
 
     #[inline]
-    fn reset(&mut self) {
+    pub(super) fn reset(&mut self) {
         self.calls.clear();
         self.nesting = 0;
         self.steps = 0;
@@ -90,7 +90,9 @@ impl Evaluator {
         match code.bound[slot] {
             Some(routine) => {
                 let (value, declared) = (self.nested(code, routine, None, free, memory)?, &code.program.slots[slot]);
-                super::within_bound(&value, declared.most).map_err(|kind| kind.at(declared.site))?;
+                within_bound(&value, declared.most)
+                    .and_then(|()| enough_if_any(&value, declared.least))
+                    .map_err(|kind| kind.at(declared.site))?;
                 Ok(value)
             }
             None => Ok(memory.slot(slot).clone()),
@@ -117,7 +119,10 @@ impl Evaluator {
             self.reserve(free + 1);
             self.registers[free] = argument;
         }
+        let calls = self.calls.len();
         let result = self.run(code, routine, free, memory);
+        // A fault leaves its calls behind, and the caller may go on in spite of it.
+        self.calls.truncate(calls);
         self.nesting -= 1;
         result
     }
@@ -289,7 +294,7 @@ fn extent<M: Memory + ?Sized>(program: &Program, class: ClassId, memory: &M) -> 
 }
 
 #[cold]
-fn not_a_condition(value: &Value) -> FaultKind {
+pub(super) fn not_a_condition(value: &Value) -> FaultKind {
     if *value == Value::Null {
         return FaultKind::NoValue;
     }

@@ -18,6 +18,8 @@ pub enum FaultKind {
     /// Or it was something else that has none.
     NoValue,
     NoSuchFeature(FeatureId, &'static str),
+    /// The constraint at the site is false.
+    Violated,
     /// The model's fault, in a sentence.
     Invalid(String),
     /// One of our limits was met, so the result is unknown rather than wrong.
@@ -38,6 +40,10 @@ impl Fault {
         match &self.kind {
             FaultKind::DivisionByZero => "division by zero".to_owned(),
             FaultKind::Unset(slot) => format!("`{}` has no value", sources.name(program.slots[*slot].site)),
+            FaultKind::Violated => match sources.name(self.site) {
+                "" => "the constraint is violated".to_owned(),
+                name => format!("the constraint `{name}` is violated"),
+            },
             FaultKind::NoValue => "a value is needed here, but there is none".to_owned(),
             FaultKind::NoSuchFeature(feature, kind) => {
                 format!("{kind} here has no feature `{}`", sources.name(program.features[*feature]))

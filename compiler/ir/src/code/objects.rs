@@ -6,6 +6,7 @@ use num_bigint::{BigInt, Sign};
 use num_traits::FromPrimitive;
 
 use super::builtins::append;
+use super::evaluate::not_a_condition;
 use super::{Code, Evaluator, Fault, FaultKind, MOST_ITEMS, Memory};
 use crate::*;
 
@@ -67,6 +68,17 @@ pub fn within_bound(value: &Value, most: Option<u32>) -> Result<(), FaultKind> {
     }
 }
 
+/// Whether the values are as many as a lower bound asks for.
+pub fn has_enough(value: &Value, least: u32) -> Result<(), FaultKind> {
+    let given = match value.items().len() {
+        count if count >= least as usize => return Ok(()),
+        0 => "no value is".to_owned(),
+        1 => "1 value is".to_owned(),
+        count => format!("{count} values are"),
+    };
+    Err(FaultKind::invalid(format_args!("{given} given to a feature that holds at least {least}")))
+}
+
 impl Slot {
     pub fn admit(&self, value: Value) -> Result<Value, FaultKind> {
         within_bound(&value, self.most)?;
@@ -79,6 +91,10 @@ impl Field {
         within_bound(&value, self.most)?;
         conform(value, self.ty, self.many)
     }
+}
+
+pub(super) fn enough_if_any(value: &Value, least: u32) -> Result<(), FaultKind> {
+    if *value == Value::Null { Ok(()) } else { has_enough(value, least) }
 }
 
 fn convert(value: Value, ty: Type, many: bool) -> Result<Value, FaultKind> {
@@ -131,6 +147,42 @@ fn convert(value: Value, ty: Type, many: bool) -> Result<Value, FaultKind> {
 }
 
 impl Evaluator {
+    /// Whether the values suit a lower bound and what is asserted of each. None at all are taken as not yet given.
+    pub fn check<M: Memory + ?Sized>(
+        &mut self,
+        code: &Code,
+        value: &Value,
+        least: u32,
+        invariants: &[Invariant],
+        site: Site,
+        memory: &mut M,
+    ) -> Result<(), Box<Fault>> {
+        self.reset();
+        enough_if_any(value, least).map_err(|kind| kind.at(site))?;
+        value.items().iter().try_for_each(|item| self.uphold(code, item, invariants, 0, memory))
+    }
+
+    /// An invariant says nothing while a feature that it needs has no value.
+    fn uphold<M: Memory + ?Sized>(
+        &mut self,
+        code: &Code,
+        value: &Value,
+        invariants: &[Invariant],
+        free: usize,
+        memory: &mut M,
+    ) -> Result<(), Box<Fault>> {
+        for invariant in invariants {
+            match self.nested(code, code.functions[invariant.function], Some(value.clone()), free, memory) {
+                Ok(Value::Boolean(true) | Value::Null) => {}
+                Ok(Value::Boolean(false)) => return Err(FaultKind::Violated.at(invariant.site)),
+                Ok(other) => return Err(not_a_condition(&other).at(invariant.site)),
+                Err(fault) if fault.lacks_value() => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn field<M: Memory + ?Sized>(
         &mut self,
         code: &Code,
@@ -196,6 +248,7 @@ impl Evaluator {
             let at =
                 declared.position(*feature).ok_or_else(|| FaultKind::NoSuchFeature(*feature, "the type").at(site))?;
             let field = &declared.fields[at];
+            enough_if_any(value, field.least).map_err(|kind| kind.at(site))?;
             fields[at] = field.admit(value.clone()).map_err(|kind| kind.at(site))?;
         }
         // Without a place for objects, an item is just its fields.
@@ -213,7 +266,8 @@ impl Evaluator {
             let is_open = !field.bound && given.iter().all(|it| it.0 != field.feature);
             let Some(default) = field.default.filter(|_| is_open) else { continue };
             let value = self.nested(code, code.functions[default], Some(created.clone()), free, memory)?;
-            let value = field.admit(value).map_err(|kind| kind.at(site))?;
+            let value =
+                enough_if_any(&value, field.least).and_then(|()| field.admit(value)).map_err(|kind| kind.at(site))?;
             match (&mut created, memory.instances_mut()) {
                 (Value::Record(record), _) => Arc::make_mut(record).fields[at] = value,
                 (Value::Object(object), Some(instances)) => {
@@ -222,6 +276,7 @@ impl Evaluator {
                 _ => {}
             }
         }
+        self.uphold(code, &created, &declared.invariants, free, memory)?;
         Ok(created)
     }
 }

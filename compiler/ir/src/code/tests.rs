@@ -103,9 +103,7 @@ fn quantities_convert_within_a_dimension_only() {
 #[test]
 fn a_bound_slot_is_evaluated_and_an_unset_one_is_named() {
     let mut program = Program::default();
-    let mut slot = |initial| {
-        program.slots.push(Slot { site: SITE, ty: Type::Integer, many: false, most: None, initial, fixed: false })
-    };
+    let mut slot = |initial| program.slots.push(Slot::new(SITE, Type::Integer, initial));
     let (bound, unset) = (slot(Initial::Bound(apply(Add, number(1), number(2)))), slot(Initial::Unset));
     assert_eq!(evaluate(&program, &apply(Add, number(4), Expression::slot(SITE, bound))), Ok(7.into()));
     assert_eq!(evaluate(&program, &apply(Add, number(4), Expression::slot(SITE, unset))), Err(FaultKind::Unset(unset)));
