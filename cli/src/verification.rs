@@ -15,8 +15,8 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{CaseHeading, Language};
-use pipeline_steps::{Mode, Options, Ports, Priority, System, Time, ratio, segment};
-use pipeline_verification::Verdict;
+use pipeline_steps::{Liveness, Mode, Options, Ports, Priority, System, Time, ratio, segment};
+use pipeline_verification::{Lasso, Verdict};
 use pipeline_witness::Row;
 
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
@@ -100,6 +100,8 @@ pub(crate) struct CaseResult {
     steps: Option<usize>,
     /// The property's condition, and the value that a witness gives it.
     condition: Option<(Span, bool)>,
+    liveness: Option<Liveness<Span>>,
+    lasso: Option<Lasso>,
     pub(crate) findings: Vec<Diagnostic>,
     /// A counterexample, or the run up to an error.
     table: Vec<Row>,
@@ -120,6 +122,10 @@ impl CaseResult {
             Verdict::Failed | Verdict::Errored => Exit::Findings,
             Verdict::Inconclusive | Verdict::NotSupported => Exit::Undecided,
         }
+    }
+
+    fn loops_to(&self) -> Option<usize> {
+        self.lasso.map(|lasso| lasso.loops_to)
     }
 
     pub(crate) fn message(&self) -> Option<&str> {

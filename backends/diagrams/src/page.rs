@@ -148,6 +148,7 @@ fn write_run(html: &mut String, case: usize, run: &Run) {
                 _ = write!(html, "<span class=\"{class}\">{}</span>", markup(line).replace('.', ".<wbr>"));
             }
         }
+        html.extend(row.sequel.iter().map(|sequel| format!("<span class=\"quiet\">({sequel})</span>")));
         *html += "</label><nav>";
         for (word, target) in
             [("First", 0), ("Back", index.saturating_sub(1)), ("Next", last.min(index + 1)), ("Last", last)]

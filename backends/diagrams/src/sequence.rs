@@ -66,6 +66,7 @@ impl Sequence {
             rows.push(Row::Step(heading));
             rows.extend(told);
         }
+
         let parts = outline.parts.iter().map(|part| part.path.strip_prefix('.').unwrap_or(witness.subject.name));
         let names: Vec<_> = ["environment"].into_iter().chain(parts).collect();
         let mut used: Vec<_> = rows.iter_mut().flat_map(Row::lifelines).map(|lifeline| *lifeline).collect();
@@ -73,6 +74,7 @@ impl Sequence {
         used.sort_unstable();
         used.dedup();
         rows.iter_mut().flat_map(Row::lifelines).for_each(|it| *it = used.partition_point(|other| other < it));
+        rows.extend(witness.sequel().map(|sequel| Row::Note { on: 0, lines: lines([sequel.as_str()]) }));
         let lifelines = used.iter().map(|&lifeline| lines([names[lifeline]])).collect();
         Self { title: crate::text::visible(&witness.subject.case.join("::")), lifelines, rows }
     }

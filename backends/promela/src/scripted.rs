@@ -48,7 +48,7 @@ pub fn scripted(system: &System, script: &Script, goal: Option<usize>) -> System
     product.step = [vec![Op::Switch(position, before)], product.step, vec![Op::Switch(position, after)]].concat();
     let at_end = Term::equal(position, script.steps.len() as i64);
     let condition = Term::all([at_end].into_iter().chain(goal.map(|goal| system.goals[goal].condition.clone())));
-    product.goals = vec![Goal { condition, passes_if_reached: true, named_states: Vec::new(), sampled: None }];
+    product.goals = vec![Goal::reaching(condition)];
     product
 }
 

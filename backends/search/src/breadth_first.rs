@@ -19,6 +19,7 @@ const MOST_STATES_IN_CHUNK: usize = 512;
 const STATES_AT_ONCE: usize = 128;
 /// A smaller batch is not worth waking another thread for.
 const LEAST_SHARED_BATCH: usize = 64;
+const FIRST_REVIEW: usize = 1 << 14;
 const NONE: u32 = u32::MAX;
 
 /// The states that a search found, and how to reach each.
@@ -51,6 +52,10 @@ impl Found {
         self.store.find(state, hash(state)).map(StateIndex)
     }
 
+    pub fn is_initial(&self, state: StateIndex) -> bool {
+        self.parents[state.index()] == NONE
+    }
+
     /// A shortest path, from an initial state to `state` itself.
     pub fn path(&self, state: StateIndex) -> Vec<StateIndex> {
         let parent = |state: &StateIndex| Some(self.parents[state.index()]).filter(|&it| it != NONE).map(StateIndex);
@@ -62,6 +67,11 @@ impl Found {
     /// That path as choices: the position of its first state among the initial ones, then of each among the
     /// successors of the one before.
     pub fn choices<M: Model>(&self, model: &M, state: StateIndex) -> Vec<usize> {
+        self.choices_along(model, self.path(state))
+    }
+
+    /// The same for any run that begins in an initial state.
+    pub fn choices_along<M: Model>(&self, model: &M, run: Vec<StateIndex>) -> Vec<usize> {
         let (mut worker, mut out, mut before) = (model.worker(), Successors::default(), None);
         let position = |next: StateIndex| {
             out.clear();
@@ -71,7 +81,7 @@ impl Found {
             }
             out.iter().position(|it| it == self.state(next)).expect("a model gives the same successors each time")
         };
-        self.path(state).into_iter().map(position).collect()
+        run.into_iter().map(position).collect()
     }
 
     /// The edges out of every state that was expanded. Empty without `Options::keep_edges`.
@@ -92,6 +102,7 @@ impl Found {
         }
         let workers = Mutex::new(vec![worker]);
         let (mut next, mut chunk_limit, mut reported) = (0, 8, Instant::now());
+        let mut next_review = if options.keep_edges { FIRST_REVIEW } else { usize::MAX };
         while next < self.states() {
             let waiting = self.states() - next;
             let shared = waiting >= LEAST_SHARED_BATCH;
@@ -130,6 +141,10 @@ impl Found {
                 }
                 if options.bounds.is_interrupted() {
                     return ControlFlow::Break(End::Bounded(Bound::Interrupt));
+                }
+                if next >= next_review {
+                    observer.review(self).map_break(|()| End::Stopped)?;
+                    next_review = next.saturating_mul(4);
                 }
                 if now - reported > Duration::from_millis(100) {
                     let (states, depth) = (self.states(), self.depth(next));

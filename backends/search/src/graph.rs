@@ -1,6 +1,8 @@
 //! The edges between the states found, and the questions about cycles that need them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
 
 use crate::StateIndex;
 
@@ -36,10 +38,20 @@ impl Graph {
 
     /// Visits the strongly connected components of the expanded states, each after all that it leads to. The second
     /// argument tells whether an edge leaves the component.
-    pub fn components(&self, mut visit: impl FnMut(&[StateIndex], bool)) {
+    pub fn components(&self, visit: impl FnMut(&[StateIndex], bool)) {
+        self.components_within(|_| true, visit);
+    }
+
+    /// The same, as if the other states had not been expanded.
+    pub(crate) fn components_within(
+        &self,
+        is_inside: impl Fn(StateIndex) -> bool,
+        mut visit: impl FnMut(&[StateIndex], bool),
+    ) {
         const FINISHED: u32 = u32::MAX;
         // Tarjan's algorithm, with a state's position on the stack, plus one, as its index.
-        let mut low = vec![0u32; self.expanded()];
+        let start = |state| if is_inside(StateIndex(state)) { 0 } else { FINISHED };
+        let mut low: Vec<_> = (0..self.expanded() as u32).map(start).collect();
         let mut stack: Vec<StateIndex> = Vec::new();
         let mut calls: Vec<(StateIndex, u32, u32)> = Vec::new();
         for root in (0..self.expanded() as u32).map(StateIndex) {
@@ -75,15 +87,25 @@ impl Graph {
 
     /// A shortest way from `state` back to itself: the states after it, ending with it.
     pub fn cycle(&self, state: StateIndex) -> Option<Vec<StateIndex>> {
-        let mut parents = HashMap::new();
-        let mut queue = VecDeque::from([state]);
+        self.way(state, |_| true, |target| target == state)
+    }
+
+    /// A shortest way of at least one step from `start` to an end, through states that are inside: the states after `start`.
+    pub(crate) fn way(
+        &self,
+        start: StateIndex,
+        is_inside: impl Fn(StateIndex) -> bool,
+        is_end: impl Fn(StateIndex) -> bool,
+    ) -> Option<Vec<StateIndex>> {
+        let mut parents = HashMap::default();
+        let mut queue = VecDeque::from([start]);
         while let Some(from) = queue.pop_front() {
-            for &target in self.successors(from) {
-                if target == state {
+            for &target in self.successors(from).iter().filter(|target| is_inside(**target)) {
+                if is_end(target) {
                     let earlier = std::iter::successors(Some(from), |it| parents.get(it).copied());
-                    let mut cycle: Vec<_> = [state].into_iter().chain(earlier.take_while(|&it| it != state)).collect();
-                    cycle.reverse();
-                    return Some(cycle);
+                    let mut way: Vec<_> = [target].into_iter().chain(earlier.take_while(|&it| it != start)).collect();
+                    way.reverse();
+                    return Some(way);
                 }
                 parents.entry(target).or_insert_with(|| {
                     queue.push_back(target);

@@ -5,6 +5,7 @@
 
 mod breadth_first;
 mod graph;
+mod lassos;
 mod pages;
 mod store;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::time::Instant;
 
 pub use breadth_first::{Found, search};
 pub use graph::Graph;
+pub use lassos::{Lasso, Obligation};
 
 /// What is searched. Equal states must pack to equal bytes, and successors must come in a fixed order.
 pub trait Model: Sync {
@@ -117,6 +119,11 @@ impl StateIndex {
 pub trait Observer {
     /// Called in the order of the states. `Break` ends the search.
     fn flagged(&mut self, state: StateIndex, flag: u32) -> ControlFlow<()>;
+
+    /// With `Options::keep_edges`, called each time that the graph has grown a few times larger. `Break` ends the search.
+    fn review(&mut self, _: &Found) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
 
     /// Called about ten times a second.
     fn progress(&mut self, _: Progress) {}

@@ -92,3 +92,47 @@ fn components_come_after_those_they_lead_to() {
     assert_eq!(components, [(vec![2, 3, 4], false), (vec![0, 1], true)]);
     assert_eq!(found.graph().cycle(StateIndex(2)), Some([3, 4, 2].map(StateIndex).to_vec()));
 }
+
+/// Both kinds of lasso against their definitions as fixpoints, on every small graph that a seeded sequence gives.
+#[test]
+fn lassos_exist_where_the_fixpoints_say() {
+    let mut seed = 1_u64;
+    let mut below = |bound: usize| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (seed >> 33) as usize % bound
+    };
+    let mut lassos = [0; 2];
+    for _ in 0..3000 {
+        let size = 1 + below(9);
+        let edges: Vec<Vec<_>> = (0..size).map(|_| (0..below(4)).map(|_| below(size) as u32).collect()).collect();
+        let [incurred, met, open] = [2, 4, 9].map(|odds| (0..size).map(|_| below(odds) == 0).collect::<Vec<_>>());
+        let model = Numbers { edges: |n: u32| edges[n as usize].clone(), goal: None, width: None };
+        let found = search(&model, Options { keep_edges: true, ..Options::default() }, &mut FirstFlag(None));
+        let node = |state| number(found.state(state)) as usize;
+        let obligation = Obligation {
+            is_incurred: &|state| incurred[node(state)],
+            is_met: &|state| met[node(state)],
+            is_fair: &|_| true,
+            is_open: &|state| open[node(state)],
+        };
+        let (mut avoids, mut may_meet) = (vec![true; size], vec![false; size]);
+        for node in (0..size).cycle().take(size * size) {
+            let leads_to = |set: &[bool]| edges[node].iter().any(|next| set[*next as usize]);
+            avoids[node] = !met[node] && (leads_to(&avoids) || edges[node].is_empty() && !open[node]);
+            may_meet[node] = met[node] || open[node] || leads_to(&may_meet);
+        }
+        let hopeless = may_meet.iter().map(|may| !may).collect();
+        let kinds = [(found.neglecting(&obligation), avoids), (found.forfeiting(&obligation), hopeless)];
+        for (count, (lasso, failing)) in lassos.iter_mut().zip(kinds) {
+            let mut states = (0..found.states() as u32).map(StateIndex);
+            let first = states.find(|state| incurred[node(*state)] && failing[node(*state)]);
+            assert_eq!(lasso.as_ref().map(|(run, lasso)| run[lasso.since]), first, "{edges:?}");
+            let Some((run, Lasso { since, loops_to })) = lasso else { continue };
+            assert!(run.windows(2).all(|pair| found.graph().successors(pair[0]).contains(&pair[1])));
+            assert!(run[since..].iter().all(|state| !met[node(*state)]) && run.last() == Some(&run[loops_to]));
+            assert!(loops_to + 1 < run.len() || edges[node(run[loops_to])].is_empty());
+            *count += 1;
+        }
+    }
+    assert!(lassos.iter().all(|count| *count > 500), "{lassos:?}");
+}

@@ -24,7 +24,7 @@ pub use lower::lower;
 pub use machine::{Fault, Machine, Outcome};
 pub use outline::*;
 pub use packing::{Field, Packing};
-pub use pipeline_ir::Language;
+pub use pipeline_ir::{Language, Liveness};
 pub use program::{Block, Comparison, Op, Operator, Procedure, Site, Slot, Stop, Term, Undefined};
 pub use runner::{MOST_ALTERNATIVES, Runner};
 pub use slice::Slice;

@@ -124,6 +124,8 @@ struct Lowering<'a> {
     /// Sends that leave an attribute without a value. Each is refused if it turns out that the attribute is read.
     unset_fields: Vec<(FeatureId, Procedure, Stop)>,
     work: Option<Slot>,
+    /// Under `clock`, if a goal asks: whether time did not stand still in the last step.
+    moves_on: Option<Slot>,
 }
 
 impl<'a> Lowering<'a> {
@@ -182,22 +184,34 @@ impl<'a> Lowering<'a> {
             field_dimensions: HashMap::default(),
             unset_fields: Vec::new(),
             work: None,
+            moves_on: None,
         }
     }
 
     fn goal(&mut self, case: &ir::Case) -> Goal {
         let mut named_states = Vec::new();
-        self.program.visit_deeply(&case.condition, &mut |inner| {
-            if let ir::ExpressionKind::IsActive(state) = inner.kind {
-                named_states.extend(self.state_of.get(&state).map(|state| (*state, self.sources.span(inner.site))));
+        let mut tested = |expression: &ir::Expression| {
+            self.program.visit_deeply(expression, &mut |inner| {
+                if let ir::ExpressionKind::IsActive(state) = inner.kind {
+                    named_states.extend(self.state_of.get(&state).map(|state| (*state, self.sources.span(inner.site))));
+                }
+            });
+            let condition = self.condition(expression);
+            match self.work.filter(|_| !condition.is_total()) {
+                Some(work) => Term::After(vec![Op::assign(work, 0)], Box::new(condition)),
+                None => condition,
             }
-        });
-        let mut condition = self.condition(&case.condition);
-        if let Some(work) = self.work.filter(|_| !condition.is_total()) {
-            condition = Term::After(vec![Op::assign(work, 0)], Box::new(condition));
+        };
+        let liveness = case.liveness.as_ref().map(|liveness| liveness.map(&mut tested));
+        let condition = if case.seeks { tested(&case.condition) } else { tested(&case.condition).negated() };
+        let fairness = if liveness.is_some() { self.fairness() } else { Term::TRUE };
+        Goal {
+            passes_if_reached: case.passes_if_reached,
+            liveness,
+            fairness,
+            named_states,
+            ..Goal::reaching(condition)
         }
-        let condition = if case.seeks { condition } else { condition.negated() };
-        Goal { condition, passes_if_reached: case.passes_if_reached, named_states, sampled: None }
     }
 
     fn slot(&mut self, path: Option<String>, format: Format, storage: Storage) -> Slot {

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use pipeline_diagnostics::{Diagnostic, Span};
-use pipeline_ir::Language;
+use pipeline_ir::{Language, Liveness};
 
 use crate::outline::{ItemIndex, Outline, PortIndex, StateIndex};
 use crate::program::{Block, Slot, Term};
@@ -132,7 +132,7 @@ impl System {
     /// All that a search depends on, which is no name and no position.
     pub fn hash_behaviour(&self, hasher: &mut impl Hasher) {
         let storage: Vec<_> = self.slots.iter().map(|variable| variable.storage).collect();
-        let goals: Vec<_> = self.goals.iter().map(|goal| &goal.condition).collect();
+        let goals: Vec<_> = self.goals.iter().map(|goal| (&goal.condition, &goal.liveness, &goal.fairness)).collect();
         (storage, goals, &self.procedures, &self.initialize, &self.step, &self.forget).hash(hasher);
     }
 }
@@ -183,16 +183,38 @@ pub enum Format {
     Item,
 }
 
-/// Every case is one question: can a state be reached where `condition` holds?
+/// Can a state be reached where `condition` holds? With `liveness`: is there an endless run that fails to reach one?
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Goal {
     pub condition: Term,
+    /// Whether the case passes if the answer is yes.
     pub passes_if_reached: bool,
+    pub liveness: Option<Liveness<Term>>,
+    /// An endless run counts only if this holds again and again, or never can.
+    pub fairness: Term,
     /// The states that the property tests. A pass is empty if one can never be active.
     pub named_states: Vec<(StateIndex, Span)>,
     /// An attribute that can influence the goal and of whose initial values only some are tried. With one, the goal can
     /// be shown reachable but not unreachable.
     pub sampled: Option<Slot>,
+}
+
+impl Goal {
+    pub fn reaching(condition: Term) -> Self {
+        Self {
+            condition,
+            passes_if_reached: true,
+            liveness: None,
+            fairness: Term::TRUE,
+            named_states: Vec::new(),
+            sampled: None,
+        }
+    }
+
+    /// All that it reads: its condition, its trigger and its fairness.
+    pub fn terms(&self) -> [&Term; 3] {
+        [&self.condition, self.liveness.as_ref().and_then(Liveness::trigger).unwrap_or(&Term::TRUE), &self.fairness]
+    }
 }
 
 /// A port that is open to the environment.

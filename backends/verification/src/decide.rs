@@ -4,11 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use fixedbitset::FixedBitSet;
 use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_search::{Bound, Bounds, End, Found, Model, Observer, Options, Progress, StateIndex, Successors, search};
+use pipeline_search::{
+    Bound, Bounds, End, Found, Lasso, Model, Observer, Options, Progress, StateIndex, Successors, search,
+};
 use pipeline_steps::{Fault, Format, Packing, Slot, System, ratio};
 
 use crate::evidence::{Decision, Evidence};
+use crate::liveness::Watch;
 use crate::model::{Entries, Flag, MOST_ALTERNATIVES, Packed, Trouble, compile};
 use crate::verdict::{explain, variable_name};
 
@@ -34,7 +38,7 @@ pub fn decide(
             continue;
         }
         let mut listener = Listener::new(&model, bounds, progress);
-        let found = search(&model, Options { bounds, keep_edges: false }, &mut listener);
+        let found = search(&model, Options { bounds, keep_edges: !listener.watches.is_empty() }, &mut listener);
         let too_narrow = listener.heard.iter().find(|(flag, _)| *flag == Flag::TooNarrow);
         if let Some((slot, value)) =
             too_narrow.and_then(|(_, state)| trouble_after(&model, Some(found.state(*state))).misfit)
@@ -42,6 +46,10 @@ pub fn decide(
             packing = model.packing.widened(slot, value);
             continue;
         }
+        _ = listener.review(&found);
+        let undefined =
+            listener.watches.iter().filter_map(|watch| Some((Flag::Undefined(watch.goal), watch.undefined()?)));
+        listener.heard.extend(undefined);
         let result = Searched {
             model: &model,
             entries: &entries,
@@ -49,6 +57,7 @@ pub fn decide(
             at_start,
             first: listener.first,
             heard: listener.heard,
+            lassos: listener.lassos,
         };
         return places.iter().enumerate().map(|(goal, place)| result.decision(goal, *place)).collect();
     }
@@ -68,12 +77,35 @@ struct Listener<'l, 'a> {
     /// The first state where each condition holds, and where each other flag was raised.
     first: Vec<Option<StateIndex>>,
     heard: Vec<(Flag, StateIndex)>,
+    /// The liveness goals that have no lasso yet, the lassos of the others, and the states that lack a successor.
+    watches: Vec<Watch>,
+    lassos: Vec<Refutation>,
+    open: FixedBitSet,
+}
+
+struct Refutation {
+    goal: usize,
+    run: Vec<StateIndex>,
+    lasso: Lasso,
+    /// How many had been found by then.
+    states: usize,
 }
 
 impl<'l, 'a> Listener<'l, 'a> {
     fn new(model: &'l Packed<'a>, bounds: Bounds, progress: &'l mut dyn FnMut(Progress)) -> Self {
         let (open_goals, first) = (model.system.goals.len(), vec![None; model.is_met.len()]);
-        Self { model, progress, gives_up_on_growth: bounds.max_states.is_none(), open_goals, first, heard: Vec::new() }
+        let lively = (0..open_goals).filter(|goal| model.system.goals[*goal].liveness.is_some());
+        Self {
+            model,
+            progress,
+            gives_up_on_growth: bounds.max_states.is_none(),
+            open_goals,
+            first,
+            heard: Vec::new(),
+            watches: lively.map(Watch::new).collect(),
+            lassos: Vec::new(),
+            open: FixedBitSet::new(),
+        }
     }
 }
 
@@ -84,12 +116,16 @@ impl Observer for Listener<'_, '_> {
             Flag::Holds(index) if self.first[index].is_none() => {
                 self.first[index] = Some(state);
                 self.model.is_met[index].store(true, Relaxed);
-                self.open_goals -= usize::from(index < self.model.system.goals.len());
+                self.open_goals -=
+                    usize::from(self.model.system.goals.get(index).is_some_and(|goal| goal.liveness.is_none()));
                 self.open_goals == 0
             }
             Flag::Holds(_) => false,
             Flag::HasLargeValue if !self.gives_up_on_growth || state.index() < MOST_STATES_WHILE_GROWING => false,
             _ => {
+                if matches!(flag, Flag::Stopped(_)) && !self.watches.is_empty() {
+                    self.open.grow_and_insert(state.index());
+                }
                 if self.heard.iter().all(|(known, _)| *known != flag) {
                     self.heard.push((flag, state));
                 }
@@ -97,6 +133,16 @@ impl Observer for Listener<'_, '_> {
             }
         };
         if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn review(&mut self, found: &Found) -> ControlFlow<()> {
+        self.watches.retain_mut(|watch| {
+            let Some((run, lasso)) = watch.lasso(self.model, found, &self.open) else { return true };
+            self.lassos.push(Refutation { goal: watch.goal, run, lasso, states: found.states() });
+            self.open_goals -= 1;
+            false
+        });
+        if self.open_goals == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn progress(&mut self, progress: Progress) {
@@ -111,16 +157,21 @@ struct Searched<'l, 'a> {
     at_start: Trouble,
     first: Vec<Option<StateIndex>>,
     heard: Vec<(Flag, StateIndex)>,
+    lassos: Vec<Refutation>,
 }
 
 impl Searched<'_, '_> {
     fn choices(&self, state: StateIndex) -> Vec<u32> {
-        self.found.choices(self.model, state).into_iter().map(|choice| choice as u32).collect()
+        self.model.choices(&self.found, self.found.path(state))
     }
 
     fn decision(&self, goal: usize, place: Span) -> Decision {
         let system = self.model.system;
-        if let Some(state) = self.first[goal] {
+        if let Some(Refutation { run, lasso, states, .. }) = self.lassos.iter().find(|it| it.goal == goal) {
+            let choices = self.model.choices(&self.found, run.clone());
+            return Decision { lasso: Some(*lasso), ..Decision::witnessed(system, goal, *states, choices) };
+        }
+        if let Some(state) = self.first[goal].filter(|_| system.goals[goal].liveness.is_none()) {
             return Decision::witnessed(system, goal, state.index() + 1, self.choices(state));
         }
         let explained = |(fault, state): (Fault, Option<StateIndex>)| {
@@ -145,7 +196,7 @@ impl Searched<'_, '_> {
                 Flag::Undefined(index) if index == goal => {
                     let mut worker = self.model.worker();
                     self.model.load(&mut worker, Some(self.found.state(state)));
-                    self.model.evaluate(&mut worker, goal).err()
+                    self.model.evaluate_goal(&mut worker, goal).err()
                 }
                 _ => None,
             };

@@ -1,6 +1,7 @@
 //! From what a search found, whichever engine ran it, to the verdict that this justifies.
 
 use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_search::Lasso;
 use pipeline_steps::{Slot, StateIndex, StopKind, System, Term};
 
 use crate::verdict::{Verdict, variable_name};
@@ -12,6 +13,8 @@ pub struct Decision {
     pub states: usize,
     /// The witness, for `Replayer::follow`: a choice for initialization and for each step.
     pub witness: Option<Vec<u32>>,
+    /// How the witness of a liveness goal goes on.
+    pub lasso: Option<Lasso>,
     /// Why the case is undecided, or why its pass is empty.
     pub findings: Vec<Diagnostic>,
     /// The run after which a step or the property fails.
@@ -23,13 +26,21 @@ pub struct Decision {
 impl Decision {
     pub fn witnessed(system: &System, goal: usize, states: usize, choices: Vec<u32>) -> Self {
         let verdict = if system.goals[goal].passes_if_reached { Verdict::Passed } else { Verdict::Failed };
-        Self { verdict, states, witness: Some(choices), findings: Vec::new(), lead_up: None, unmet: Vec::new() }
+        Self {
+            verdict,
+            states,
+            witness: Some(choices),
+            lasso: None,
+            findings: Vec::new(),
+            lead_up: None,
+            unmet: Vec::new(),
+        }
     }
 }
 
 /// What a search looks for.
 pub struct Conditions {
-    /// The goals, and then whether each of `watched` is active.
+    /// The condition of each goal or, with liveness, its trigger; and then whether each of `watched` is active.
     pub terms: Vec<Term>,
     watched: Vec<StateIndex>,
 }
@@ -43,7 +54,7 @@ impl Conditions {
         let is_active = |state: &StateIndex| {
             system.outline[*state].activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
         };
-        let goals = system.goals.iter().map(|goal| goal.condition.clone());
+        let goals = system.goals.iter().map(|goal| goal.terms()[usize::from(goal.liveness.is_some())].clone());
         Self { terms: goals.chain(watched.iter().map(is_active)).collect(), watched }
     }
 }
@@ -62,8 +73,16 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn without_witness(mut self, system: &System, conditions: &Conditions, index: usize, place: Span) -> Decision {
         let (goal, states) = (&system.goals[index], self.states);
-        let unmet = (system.goals.len()..conditions.terms.len()).filter(|index| !(self.is_met)(*index)).collect();
-        let decided = |verdict, findings| Decision { verdict, states, witness: None, findings, lead_up: None, unmet };
+        let unmet = (0..conditions.terms.len()).filter(|index| !(self.is_met)(*index)).collect();
+        let decided = |verdict, findings| Decision {
+            verdict,
+            states,
+            witness: None,
+            lasso: None,
+            findings,
+            lead_up: None,
+            unmet,
+        };
         if let Some((kind, finding, lead_up)) = self.faults.drain(..).rev().max_by_key(|(kind, ..)| *kind) {
             return Decision { lead_up, ..decided(kind.into(), vec![finding]) };
         }
@@ -100,7 +119,15 @@ impl Evidence<'_> {
                 format!("`{}` is never active, so this pass may be empty", state.path.trim_start_matches('.')),
             )
         };
-        dead.into_iter().map(finding).collect()
+        let mut findings: Vec<_> = dead.into_iter().map(finding).collect();
+        if findings.is_empty() && system.goals[goal].liveness.is_some() && !(self.is_met)(goal) {
+            findings.push(Diagnostic::new(
+                codes::EMPTY_PASS,
+                place,
+                "this case passes only because its trigger never holds",
+            ));
+        }
+        findings
     }
 }
 

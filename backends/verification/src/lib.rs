@@ -2,6 +2,7 @@
 
 mod decide;
 mod evidence;
+mod liveness;
 mod model;
 mod pace;
 mod replay;
@@ -9,6 +10,6 @@ mod verdict;
 
 pub use decide::decide;
 pub use evidence::{Conditions, Decision, Evidence};
-pub use pipeline_search::{Bounds, Progress};
-pub use replay::{Claim, Demand, Replayed, Replayer, Script};
+pub use pipeline_search::{Bounds, Lasso, Progress};
+pub use replay::{Claim, Demand, Replayed, Replayer, Script, Shortfall};
 pub use verdict::{Verdict, explain, kind_of};

@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use pipeline_search::{Model, Successors};
+use pipeline_search::{Found, Model, StateIndex, Successors};
 use pipeline_steps::{
-    Code, Compiler, Entry, Fault, Field, Machine, Packing, Reduction, Slot, Stepper, StopKind, Storage, System, Tables,
+    Code, Compiler, Entry, Fault, Field, Goal, Machine, Packing, Reduction, Slot, Stepper, StopKind, Storage, System,
+    Tables,
 };
 
 use crate::evidence::Conditions;
@@ -80,6 +81,8 @@ pub(crate) struct Entries {
     initialize: Entry,
     step: Entry,
     pub conditions: Vec<Entry>,
+    /// The terms of each liveness goal.
+    lively: Vec<Option<[Entry; 3]>>,
     pub sought: Conditions,
 }
 
@@ -89,7 +92,9 @@ pub(crate) fn compile(system: &System) -> (Code, Entries) {
         [&system.initialize, &system.step].map(|block| compiler.sequence(&[block, &system.forget]));
     let sought = Conditions::new(system);
     let conditions = sought.terms.iter().map(|condition| compiler.condition(condition)).collect();
-    (compiler.finish(), Entries { initialize, step, conditions, sought })
+    let terms = |goal: &Goal| goal.liveness.is_some().then(|| goal.terms().map(|term| compiler.condition(term)));
+    let lively = system.goals.iter().map(terms).collect();
+    (compiler.finish(), Entries { initialize, step, conditions, lively, sought })
 }
 
 pub(crate) struct Worker<'a> {
@@ -147,6 +152,13 @@ impl<'a> Packed<'a> {
         worker.machine.holds(self.entries.conditions[condition])
     }
 
+    /// The terms of a goal. Of one that is only to be reached, the others hold.
+    pub(crate) fn evaluate_goal(&self, worker: &mut Worker<'a>, goal: usize) -> Result<[bool; 3], Fault> {
+        let Some(terms) = self.entries.lively[goal] else { return Ok([self.evaluate(worker, goal)?, true, true]) };
+        let [condition, trigger, fairness] = terms.map(|entry| worker.machine.holds(entry));
+        Ok([condition?, trigger?, fairness?])
+    }
+
     /// Takes a step from the slots that are loaded, or initializes.
     pub(crate) fn expand(&self, worker: &mut Worker<'a>, is_initial: bool, out: &mut Successors) -> Trouble {
         let (mut trouble, mut count, Worker { machine, words, .. }) = (Trouble::default(), 0, worker);
@@ -164,6 +176,11 @@ impl<'a> Packed<'a> {
             if trouble.is_too_wide { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         trouble
+    }
+
+    /// A run, as `Replayer::follow` takes it.
+    pub(crate) fn choices(&self, found: &Found, run: Vec<StateIndex>) -> Vec<u32> {
+        found.choices_along(self, run).into_iter().map(|choice| choice as u32).collect()
     }
 
     fn has_large_value(&self, state: &[u8]) -> bool {

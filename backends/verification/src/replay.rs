@@ -1,17 +1,28 @@
 //! Runs of the unreduced system: the one that a list of choices picks, or any that agrees with a script.
 
+mod ending;
+
 use std::ops::ControlFlow;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use pipeline_search::Bounds;
 use pipeline_steps::{
-    Code, Compiler, Entry, Event, Fault, Goal, Happening, ItemIndex, Machine, Moment, PortIndex, Slot, StateIndex,
-    Storage, System, TransitionIndex,
+    Code, Compiler, Entry, Event, Fault, Happening, ItemIndex, Machine, Moment, PortIndex, Slot, StateIndex, Storage,
+    System, TransitionIndex,
 };
+
+use self::ending::Ending;
+pub use self::ending::Shortfall;
+
+/// Unless a number of states is given: how many partial runs may agree with a script that leaves much open.
+const MOST_CANDIDATES: usize = 1_000_000;
 
 /// What is known of each step of a run, initialization first. Whatever it leaves out is free.
 #[derive(Default)]
 pub struct Script {
     pub steps: Vec<Demand>,
+    /// The step that the last one leads back to, if the run is said to repeat. It is one of `steps`.
+    pub loops_to: Option<usize>,
 }
 
 #[derive(Default)]
@@ -40,8 +51,8 @@ pub enum Replayed {
         step: usize,
         nearest: Option<(usize, Moment)>,
     },
-    /// The script is a run, but does not end in the goal.
-    MissesGoal,
+    /// The script is a run, but no witness of the goal.
+    MissesGoal(Shortfall),
     /// No run is known to agree, and one could not be followed.
     Stopped {
         step: usize,
@@ -50,6 +61,7 @@ pub enum Replayed {
     /// The script leaves so much open that the runs which agree with it exceed the bound.
     TooMany {
         step: usize,
+        most: usize,
     },
 }
 
@@ -60,11 +72,13 @@ pub struct Replayer<'a> {
     initialize: Entry,
     step: Entry,
     forget: Entry,
-    goals: Vec<Entry>,
+    goals: Vec<[Entry; 3]>,
 }
 
 struct Candidate {
     parent: usize,
+    /// Equal for runs that the ending cannot tell apart.
+    history: usize,
     moment: Moment,
 }
 
@@ -73,7 +87,7 @@ impl<'a> Replayer<'a> {
         let mut compiler = Compiler::new(system, true);
         let [initialize, step, forget] =
             [&system.initialize, &system.step, &system.forget].map(|block| compiler.sequence(&[block]));
-        let goals = system.goals.iter().map(|Goal { condition, .. }| compiler.condition(condition)).collect();
+        let goals = system.goals.iter().map(|goal| goal.terms().map(|term| compiler.condition(term))).collect();
         Self { system, code: compiler.finish(), initialize, step, forget, goals }
     }
 
@@ -97,17 +111,20 @@ impl<'a> Replayer<'a> {
         Some(run)
     }
 
-    /// Keeps every run that agrees with the script so far. With a `goal`, one of them must also end in it.
-    pub fn replay(&self, script: &Script, goal: Option<usize>, max_candidates: usize) -> Replayed {
+    /// Keeps every run that agrees with the script so far. With a `goal`, one of them must also be its witness.
+    pub fn replay(&self, script: &Script, goal: Option<usize>, bounds: Bounds) -> Replayed {
+        let (most, last_step) = (bounds.max_states.unwrap_or(MOST_CANDIDATES), script.steps.len().saturating_sub(1));
+        let mut ending = Ending::new(self, goal, script.loops_to.unwrap_or(last_step), bounds);
         let claims = script.steps.iter().flat_map(|demand| &demand.claims);
         let mentioned: HashSet<_> =
             claims.filter_map(|claim| if let Claim::Value(slot, _) = claim { Some(*slot) } else { None }).collect();
         let (mut machine, mut reducer) = (Machine::new(&self.code), Machine::new(&self.code));
         let start = Moment { happenings: Vec::new(), slots: vec![0; self.system.slots.len()] };
-        let mut candidates = vec![Candidate { parent: 0, moment: start }];
+        let mut candidates = vec![Candidate { parent: 0, history: 0, moment: start }];
         let (mut layer, mut last_fault) = (0..1, None);
         for (step, demand) in script.steps.iter().enumerate() {
             let (mut seen, mut nearest) = (HashSet::default(), None::<(usize, usize, Moment)>);
+            let mut histories = HashMap::default();
             last_fault = None;
             for parent in layer.clone() {
                 machine.slots().copy_from_slice(&candidates[parent].moment.slots);
@@ -126,13 +143,18 @@ impl<'a> Replayer<'a> {
                         if nearest.as_ref().is_none_or(|(least, earliest, _)| (count, *earliest) < (*least, first)) {
                             nearest = Some((count, first, moment));
                         }
-                    } else if seen.insert(self.future(&mut reducer, &moment.slots, &mentioned)) {
-                        candidates.push(Candidate { parent, moment });
+                    } else {
+                        let (past, unused) =
+                            ((candidates[parent].history, ending.memory(step, &moment.slots)), histories.len());
+                        let history = *histories.entry(past).or_insert(unused);
+                        if seen.insert((history, self.future(&mut reducer, &moment.slots, &mentioned))) {
+                            candidates.push(Candidate { parent, history, moment });
+                        }
                     }
-                    if candidates.len() > max_candidates { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                    if candidates.len() > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 });
                 if flow.is_break() {
-                    return Replayed::TooMany { step };
+                    return Replayed::TooMany { step, most };
                 }
             }
             layer = layer.end..candidates.len();
@@ -142,32 +164,40 @@ impl<'a> Replayer<'a> {
                 return last_fault.map_or(disagrees, |fault| Replayed::Stopped { step, fault });
             }
         }
-        let last = layer.find(|index| {
-            machine.slots().copy_from_slice(&candidates[*index].moment.slots);
-            let reached = goal.map_or(Ok(true), |goal| machine.holds(self.goals[goal]));
-            last_fault = last_fault.or(reached.err());
-            reached == Ok(true)
-        });
-        let Some(last) = last else {
-            let step = script.steps.len().saturating_sub(1);
-            return last_fault.map_or(Replayed::MissesGoal, |fault| Replayed::Stopped { step, fault });
+        let run_to = |last: usize| {
+            let indices = std::iter::successors(Some(last), |index| Some(candidates[*index].parent));
+            let mut run: Vec<_> = indices.take(script.steps.len()).map(|it| candidates[it].moment.clone()).collect();
+            run.reverse();
+            run
         };
-        let indices = std::iter::successors(Some(last), |index| Some(candidates[*index].parent));
-        let mut run: Vec<_> = indices.take(script.steps.len()).map(|index| candidates[index].moment.clone()).collect();
-        run.reverse();
-        Replayed::Valid(run)
+        let mut shortfalls = Vec::new();
+        for last in layer {
+            match ending.judge(&candidates[last].moment, || run_to(last)) {
+                Ok(()) => return Replayed::Valid(run_to(last)),
+                Err(shortfall) => shortfalls.push(shortfall),
+            }
+        }
+        match (last_fault, shortfalls.into_iter().min_by_key(Shortfall::is_certain)) {
+            (Some(fault), _) | (_, Some(Shortfall::Fault(fault))) => Replayed::Stopped { step: last_step, fault },
+            (None, shortfall) => Replayed::MissesGoal(shortfall.unwrap_or(Shortfall::Unreached)),
+        }
+    }
+
+    /// The slots as a search would keep them.
+    fn forgotten<'m>(&self, machine: &'m mut Machine<'_>, slots: &[i64]) -> &'m [i64] {
+        machine.slots().copy_from_slice(slots);
+        _ = machine.run(self.forget, |_| ControlFlow::Break(()));
+        machine.slots()
     }
 
     /// All that the rest of the script can tell two candidates apart by.
     fn future(&self, reducer: &mut Machine<'_>, slots: &[i64], mentioned: &HashSet<Slot>) -> Vec<i64> {
-        reducer.slots().copy_from_slice(slots);
-        _ = reducer.run(self.forget, |_| ControlFlow::Break(()));
         let matters = |(index, reduced): (u32, &i64)| match self.system.slots[index as usize].storage {
             _ if mentioned.contains(&Slot(index)) => Some(slots[index as usize]),
             Storage::Transient => None,
             Storage::UpTo(_) | Storage::Open => Some(*reduced),
         };
-        (0..).zip(&*reducer.slots()).filter_map(matters).collect()
+        (0..).zip(self.forgotten(reducer, slots)).filter_map(matters).collect()
     }
 
     fn holds(&self, claim: Claim, moment: &Moment) -> bool {

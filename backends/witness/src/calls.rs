@@ -13,6 +13,8 @@ struct File {
     initial_step: Option<Step>,
     initialized_step: Option<Step>,
     steps: Vec<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loops_to: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +71,7 @@ impl Witness<'_> {
             initial_step: is_gamma.then(|| Step { traces: Vec::new() }),
             initialized_step: steps.next(),
             steps: steps.collect(),
+            loops_to: self.loops_to,
         })
     }
 

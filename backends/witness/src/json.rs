@@ -48,7 +48,9 @@ impl Witness<'_> {
                 values(&mut text, "        ", inner.of(&moment.slots));
             }
         }
-        text + if self.run.len() > 1 { "\n    ]\n}\n" } else { "]\n}\n" }
+        text += if self.run.len() > 1 { "\n    ]" } else { "]" };
+        text.extend(self.loops_to.map(|step| format!(",\n    \"loopsTo\": {step}")));
+        text + "\n}\n"
     }
 }
 
@@ -70,6 +72,7 @@ fn values<'a>(text: &mut String, indent: &str, lines: impl Iterator<Item = &'a s
 struct File {
     initialized_step: Step,
     steps: Vec<Step>,
+    loops_to: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -94,10 +97,14 @@ pub fn read_witness_json(text: &str) -> Result<Listing, Unreadable> {
         };
         Listed { variable, value, range: None }
     };
+    if let Some(step) = file.loops_to.filter(|step| *step > file.steps.len()) {
+        return Err(Unreadable(format!("`loopsTo` is {step}, but the last step is {}", file.steps.len())));
+    }
     let steps = [file.initialized_step].into_iter().chain(file.steps);
     Ok(Listing {
         case: None,
         passes: None,
+        loops_to: file.loops_to,
         steps: steps.map(|step| step.values.into_iter().map(listed).collect()).collect(),
     })
 }

@@ -29,12 +29,29 @@ pub struct Subject<'a> {
     pub name: &'a str,
 }
 
-/// A run that reaches the goal of a case. The first moment is initialization.
+/// A run that decides a case. The first moment is initialization.
 #[derive(Clone, Copy)]
 pub struct Witness<'a> {
     pub subject: Subject<'a>,
     pub passes: bool,
     pub run: &'a [Moment],
+    /// Of an endless run: the step that the last one leads back to. If that is the last itself, no step is possible.
+    pub loops_to: Option<usize>,
+}
+
+impl Witness<'_> {
+    /// How an endless run goes on, as a sentence without its full stop.
+    pub fn sequel(&self) -> Option<String> {
+        Some(sequel(self.loops_to?, self.run.len() - 1))
+    }
+}
+
+pub fn sequel(loops_to: usize, last: usize) -> String {
+    match last - loops_to {
+        0 => format!("no step is possible after step {last}"),
+        1 => format!("step {last} repeats for ever"),
+        _ => format!("steps {} to {last} repeat for ever", loops_to + 1),
+    }
 }
 
 impl Subject<'_> {

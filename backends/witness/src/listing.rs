@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use pipeline_diagnostics::TextRange;
 use pipeline_ir::{Assertion, Scenario};
 use pipeline_steps::{ItemIndex, Moment, PortIndex, Slot, StateIndex, TransitionIndex};
-use pipeline_verification::{Claim, Demand, Script};
+use pipeline_verification::{Claim, Demand, Script, Shortfall};
 
 use crate::Subject;
 use crate::values::same_name;
@@ -22,6 +22,7 @@ pub struct Listing {
     /// The verdict that the file is a witness of.
     pub passes: Option<bool>,
     pub(crate) steps: Vec<Vec<Listed>>,
+    pub(crate) loops_to: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -64,6 +65,7 @@ impl Subject<'_> {
         let mut slots: HashMap<_, _> = self.variables().into_iter().map(|(slot, name)| (name, slot)).collect();
         slots.extend(system.clock.map(|clock| (TIME.to_owned(), clock.now)));
         let (mut reading, mut values) = (Reading::default(), HashMap::default());
+        reading.script.loops_to = listing.loops_to;
         for step in &listing.steps {
             let (mut demand, mut sources) = (Demand::default(), Vec::new());
             for Listed { variable, value, range } in step {
@@ -164,6 +166,31 @@ impl Subject<'_> {
             reading.sources.push(sources);
         }
         Ok(reading)
+    }
+
+    /// `seeks` is the value of the case's condition that its witnesses reach.
+    pub fn shortfall(&self, reading: &Reading, shortfall: &Shortfall, seeks: bool) -> Objection {
+        let (last, loops_to) = (reading.script.steps.len() - 1, reading.script.loops_to.unwrap_or_default());
+        let (step, reason) = match shortfall {
+            Shortfall::Unreached => (last, format!("the property's condition is not {seeks} at the end")),
+            Shortfall::Unclosed(slot) => {
+                let name = self.system.slots[slot.index()].path.as_ref().map(|path| format!("`{}{path}`", self.root()));
+                (
+                    last,
+                    format!(
+                        "the loop does not close: {} is not as after step {loops_to}",
+                        name.as_deref().unwrap_or("the state")
+                    ),
+                )
+            }
+            Shortfall::NotStuck => (last, "the run neither loops nor is stuck at the end".into()),
+            Shortfall::Unfair => (last, "the loop is unfair: it lets no time pass, while a deadline is ahead".into()),
+            Shortfall::Met(step) => (*step, "the awaited condition comes true".into()),
+            Shortfall::NeverTriggered => (last, "the trigger never holds".into()),
+            Shortfall::StillPossible => (last, "the awaited condition can still come true".into()),
+            Shortfall::Fault(_) | Shortfall::Undecided(_) => (last, "it is not known how the run goes on".into()),
+        };
+        Objection { message: format!("step {step}: every step is possible, but {reason}"), range: None }
     }
 
     /// Names the step and the claim that `nearest` breaks, and what the model has instead.

@@ -26,7 +26,11 @@ impl Witness<'_> {
                 _ = writeln!(text, "    assume({TIME} == {})", moment.slots[clock.now.index()]);
             }
             text.extend(lines.of(&moment.slots));
-            _ = writeln!(text, "    step := {}", step + 1);
+            _ = writeln!(
+                text,
+                "    step := {}",
+                self.loops_to.filter(|_| step + 1 == self.run.len()).unwrap_or(step) + 1
+            );
             if step == 0 {
                 text.reserve(text.len() * self.run.len());
             }
@@ -51,7 +55,7 @@ pub fn read_oxsts(text: &str) -> Result<Listing, Unreadable> {
         }
     }
     reader.expect(&["init"])?;
-    let (mut steps, mut counter) = (Vec::new(), None);
+    let (mut steps, mut counter) = (Vec::new(), Counter::default());
     reader.block("init", &mut steps, &mut counter)?;
     if steps.is_empty() {
         return Err(reader.unexpected("`inline root.init()` before this"));
@@ -67,7 +71,16 @@ pub fn read_oxsts(text: &str) -> Result<Listing, Unreadable> {
     if !reader.rest().is_empty() {
         return Err(reader.unexpected("the end of the file"));
     }
-    Ok(Listing { case: Some(case), passes: Some(passes), steps })
+    let repeated = counter.branches.iter().find(|(number, step)| Some(*number) == counter.value && *step > 0);
+    Ok(Listing { case: Some(case), passes: Some(passes), steps, loops_to: repeated.map(|(_, step)| step - 1) })
+}
+
+/// The variable `step`. If the last branch sets it to the number of an earlier one, the run repeats from there.
+#[derive(Default)]
+struct Counter {
+    value: Option<i64>,
+    /// The number that each branch assumes, and the step that it makes.
+    branches: Vec<(i64, usize)>,
 }
 
 struct Reader<'a> {
@@ -78,7 +91,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// `{ … }`: one step at most. What is assumed before the call is about the state before it, which is either listed
     /// already or comes before initialization.
-    fn block(&mut self, call: &str, steps: &mut Vec<Vec<Listed>>, counter: &mut Option<i64>) -> Result<(), Unreadable> {
+    fn block(&mut self, call: &str, steps: &mut Vec<Vec<Listed>>, counter: &mut Counter) -> Result<(), Unreadable> {
         self.expect(&["{"])?;
         let mut is_called = false;
         while !self.eat("}") {
@@ -88,13 +101,14 @@ impl<'a> Reader<'a> {
                 is_called = true;
             } else if self.eat("step") {
                 self.expect(&[":="])?;
-                *counter = Some(self.number()?);
+                counter.value = Some(self.number()?);
             } else if self.eat("assume") {
                 self.expect(&["("])?;
                 if self.eat("step") {
                     self.expect(&["=="])?;
                     let number = self.number()?;
-                    if let Some(expected) = counter.filter(|expected| *expected != number) {
+                    counter.branches.push((number, steps.len() - usize::from(is_called)));
+                    if let Some(expected) = counter.value.filter(|expected| *expected != number) {
                         return Err(self.unexpected(&format!("the branch for step {expected} here, in order")));
                     }
                 } else {

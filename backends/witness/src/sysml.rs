@@ -361,6 +361,10 @@ impl Writer<'_> {
         }
         text += "    // stepN is the reaction of witness step N, dwellN the time advance that ends it\n";
         text += &self.portions;
+        if let Some((step, sequel)) = self.witness.loops_to.zip(self.witness.sequel()) {
+            let name = self.unhidden("loopsTo");
+            _ = writeln!(text, "\n    // {sequel}\n    attribute {name} : ScalarValues::Natural = {step};");
+        }
         _ = writeln!(
             text,
             "\n    connection : {}[1] connect {} to self.startShot;",

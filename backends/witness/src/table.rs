@@ -11,6 +11,8 @@ pub struct Row {
     pub inputs: Vec<String>,
     pub firings: Vec<String>,
     pub changes: Vec<String>,
+    /// On the last row of an endless run: how it goes on.
+    pub sequel: Option<String>,
 }
 
 impl Row {
@@ -28,12 +30,13 @@ impl Witness<'_> {
     pub fn table(&self) -> Vec<Row> {
         let mut rows = Vec::<Row>::new();
         for (step, moment) in self.run.iter().enumerate() {
-            let row = self.row(step, moment);
-            match rows.last_mut().filter(|last| step > 1 && last.is_idle() && row.is_idle()) {
+            let (row, begins_loop) = (self.row(step, moment), self.loops_to.is_some_and(|before| before + 1 == step));
+            match rows.last_mut().filter(|last| step > 1 && last.is_idle() && row.is_idle() && !begins_loop) {
                 Some(last) => last.steps.1 = step,
                 None => rows.push(row),
             }
         }
+        rows.last_mut().into_iter().for_each(|last| last.sequel = self.sequel());
         rows
     }
 

@@ -70,7 +70,7 @@ proptest! {
             let Some(choices) = &decision.witness else { continue };
             let run = Replayer::new(&reduced).follow(choices).unwrap();
             let subject = |system| Subject { system, case: &case.heading.name, name: &case.subject };
-            let witness = Witness { subject: subject(&reduced), passes: case.passes_if_reached, run: &run };
+            let witness = Witness { subject: subject(&reduced), passes: case.passes_if_reached, run: &run, loops_to: None };
 
             let (file, errors) = pipeline_gamma::parse(FileId(1), &witness.trace_gamma());
             assert_eq!([errors, pipeline_gamma::check_trace(FileId(1), &file, &file.traces[0], &[(FileId(0), &model)])].concat(), []);
@@ -82,11 +82,11 @@ proptest! {
             ];
             for mut reading in readings {
                 let replayer = Replayer::new(&scripted);
-                let Replayed::Valid(again) = replayer.replay(&reading.script, Some(goal), 1000) else { panic!("{}", witness.trace_gamma()) };
+                let Replayed::Valid(again) = replayer.replay(&reading.script, Some(goal), Bounds::default()) else { panic!("{}", witness.trace_gamma()) };
                 assert_eq!(Witness { subject: subject(&scripted), run: &again, ..witness }.witness_json(), witness.witness_json());
                 if reading.script.steps.len() > 1 {
                     reading.script.steps.pop();
-                    assert!(matches!(replayer.replay(&reading.script, Some(goal), 1000), Replayed::MissesGoal));
+                    assert!(matches!(replayer.replay(&reading.script, Some(goal), Bounds::default()), Replayed::MissesGoal(_)));
                 }
             }
         }

@@ -11,7 +11,6 @@ use pipeline_ir::Program;
 use pipeline_lowering::{Request, behaviours, entries_named, lower_as_written};
 use pipeline_model::{File, Format, Model};
 use pipeline_steps::Mode;
-use pipeline_witness::{Subject, Witness};
 
 use super::check::check;
 use super::replay::Stored;
@@ -117,13 +116,13 @@ fn witness(round: &Round<'_>, stored: &Stored<'_>, arguments: &Arguments, notati
     let replay =
         Replay { spin: None, db: round.db, options, limits: &arguments.limits, must_reach_goal: false, folders: None };
     let outcome = stored.replay(round, &replay, &cases_of(round).1)?;
-    let Some(((system, name, run), heading)) = outcome.run.as_ref().zip(outcome.case.as_ref()) else {
+    let Some((run, heading)) = outcome.run.as_ref().zip(outcome.case.as_ref()) else {
         let mut diagnostics = if outcome.status == Status::Errored { errors(round) } else { Vec::new() };
         diagnostics.extend(outcome.findings);
         ensure!(!diagnostics.is_empty(), "cannot draw {}: {}", stored.witness.display(), printable(&outcome.message));
         return Ok(Drawn { picture: None, diagnostics, exit: outcome.status.exit() });
     };
-    let witness = Witness { subject: Subject { system, case: &heading.name, name }, passes: true, run };
+    let witness = run.witness(heading);
     Ok(Drawn { picture: Some(round.phase("draw", || Sequence::of(witness).write(notation))), ..Drawn::default() })
 }
 

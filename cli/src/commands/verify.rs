@@ -25,8 +25,8 @@ use crate::render::{Sources, counted, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
-    CaseResult, DEFAULT_OUT, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text, decide_cases,
-    distinct, mode_without, page, promela_of, selecting_names,
+    CaseResult, DEFAULT_OUT, Engine, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text,
+    decide_cases, distinct, mode_without, page, promela_of, selecting_names,
 };
 
 #[derive(Args)]
@@ -95,7 +95,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         };
         let (results, warnings) = match &arguments.emit_promela {
             None => decide_cases(round, &cases, &run)?,
-            Some(path) => match promela_of(&cases, &Run { folders: None, ..run })? {
+            Some(path) => match promela_of(&cases, &Run { folders: None, engine: Engine::Spin, ..run })? {
                 Ok(text) => return written(path, &text, round.project.config.apply_levels(findings)),
                 Err(blocked) => (blocked, Vec::new()),
             },

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use pipeline_diagnostics::Span;
 use pipeline_steps::System;
-use pipeline_verification::{Conditions, Decision, Evidence, Verdict};
+use pipeline_verification::{Conditions, Decision, Evidence, Lasso, Verdict};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -25,6 +25,7 @@ pub(super) struct Entry {
 struct Answer {
     states: usize,
     witness: Option<Vec<u32>>,
+    lasso: Option<[usize; 2]>,
     unmet: Vec<usize>,
 }
 
@@ -63,19 +64,26 @@ impl Entry {
         let text = fs::read_to_string(&self.path).ok()?;
         let (_, answers) = text.split_once('\n').filter(|(seal, answers)| *seal == self.seal(answers))?;
         let (answers, conditions) = (serde_json::from_str::<Vec<Answer>>(answers).ok()?, Conditions::new(system));
-        let decision = |(goal, (Answer { states, witness, unmet }, place)): (usize, (Answer, &Span))| match witness {
-            Some(choices) => Decision::witnessed(system, goal, states, choices),
-            None => Evidence { states, faults: Vec::new(), cut_short: None, is_met: &|index| !unmet.contains(&index) }
-                .without_witness(system, &conditions, goal, *place),
-        };
+        let decision =
+            |(goal, (Answer { states, witness, lasso, unmet }, place)): (usize, (Answer, &Span))| match witness {
+                Some(choices) => Decision {
+                    lasso: lasso.map(|[since, loops_to]| Lasso { since, loops_to }),
+                    ..Decision::witnessed(system, goal, states, choices)
+                },
+                None => {
+                    Evidence { states, faults: Vec::new(), cut_short: None, is_met: &|index| !unmet.contains(&index) }
+                        .without_witness(system, &conditions, goal, *place)
+                }
+            };
         Some(answers.into_iter().zip(places).enumerate().map(decision).collect())
     }
 
     /// Only a search that decided all its cases is kept. A cache that cannot be written costs time and nothing else.
     pub(super) fn write(&self, decisions: &[Decision]) {
         let answer = |decision: &Decision| {
-            let Decision { verdict, states, witness, unmet, .. } = decision.clone();
-            matches!(verdict, Verdict::Passed | Verdict::Failed).then_some(Answer { states, witness, unmet })
+            let Decision { verdict, states, witness, lasso, unmet, .. } = decision.clone();
+            let lasso = lasso.map(|lasso| [lasso.since, lasso.loops_to]);
+            matches!(verdict, Verdict::Passed | Verdict::Failed).then_some(Answer { states, witness, lasso, unmet })
         };
         let answers: Option<Vec<_>> = decisions.iter().map(answer).collect();
         let Some(answers) = answers.and_then(|answers| serde_json::to_string(&answers).ok()) else { return };

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, bail};
 use pipeline_cases::{Blocked, Cases, Group};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_ir::{Case, CaseHeading};
+use pipeline_ir::{Case, CaseHeading, Expression, Language};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
 use pipeline_verification::{Decision, Progress, Replayer, Verdict, decide};
@@ -74,8 +74,8 @@ pub(crate) fn decide_cases(
     };
     let mut results =
         round.phase("witnesses", || in_parallel(round.db, &jobs, finish)).into_iter().collect::<Result<Vec<_>>>()?;
-    for blocked in files.iter().flat_map(|cases| &cases.blocked).filter(|blocked| (run.is_chosen)(&blocked.heading)) {
-        results.push(report(blocked_result(blocked, run), run, started)?);
+    for blocked in run.blocked(files) {
+        results.push(report(blocked, run, started)?);
     }
     let is_in = |cases: &Cases, heading: &CaseHeading| {
         cases.headings().first().is_some_and(|first| first.span.file == heading.span.file)
@@ -93,8 +93,7 @@ pub(crate) fn decide_cases(
 
 /// The chosen cases as one Promela model, or why they cannot be lowered.
 pub(crate) fn promela_of(files: &[&Cases], run: &Run<'_>) -> Result<Result<String, Vec<CaseResult>>> {
-    let blocked = files.iter().flat_map(|cases| &cases.blocked).filter(|blocked| (run.is_chosen)(&blocked.heading));
-    let blocked: Vec<_> = blocked.map(|blocked| blocked_result(blocked, run)).collect();
+    let blocked = run.blocked(files);
     if !blocked.is_empty() {
         return Ok(Err(blocked));
     }
@@ -115,7 +114,27 @@ pub(crate) fn promela_of(files: &[&Cases], run: &Run<'_>) -> Result<Result<Strin
 
 impl Run<'_> {
     fn chosen<'g>(&self, group: &'g Group) -> Vec<&'g Case> {
-        group.subject.cases.iter().filter(|case| (self.is_chosen)(&case.heading)).collect()
+        group.subject.cases.iter().filter(|case| (self.is_chosen)(&case.heading) && self.can_ask(case)).collect()
+    }
+
+    fn can_ask(&self, case: &Case) -> bool {
+        case.liveness.is_none() || self.engine == Engine::Builtin
+    }
+
+    /// The results of the chosen cases that no search is about.
+    fn blocked(&self, files: &[&Cases]) -> Vec<CaseResult> {
+        let lowered = files.iter().flat_map(|cases| &cases.groups).flat_map(|group| &group.subject.cases);
+        let refuse = |case: &Case| {
+            let reason = Diagnostic::new(codes::NOT_VERIFIABLE, case.heading.span, "liveness is not handed to Spin");
+            let reasons = vec![reason.with_help("decide this case with `--engine builtin`")];
+            Blocked { heading: case.heading.clone(), language: Language::Sysml, is_error: false, reasons }
+        };
+        let refused: Vec<_> = lowered.filter(|case| !self.can_ask(case)).map(refuse).collect();
+        let blocked = files.iter().flat_map(|cases| &cases.blocked).chain(&refused);
+        blocked
+            .filter(|blocked| (self.is_chosen)(&blocked.heading))
+            .map(|blocked| blocked_result(blocked, self))
+            .collect()
     }
 }
 
@@ -170,6 +189,7 @@ fn result(
     run: &Run<'_>,
 ) -> Result<CaseResult> {
     let (case, decision, system) = (searched.cases[goal], &searched.decisions[goal], &searched.system);
+    let span = |expression: &Expression| searched.group.subject.sources.span(expression.site);
     let mut result = CaseResult {
         heading: case.heading.clone(),
         language: system.language,
@@ -178,7 +198,9 @@ fn result(
         tick: Some(system.tick),
         states: decision.states,
         steps: decision.witness.as_ref().map(|choices| choices.len() - 1),
-        condition: Some((searched.group.subject.sources.span(case.condition.site), case.seeks)),
+        condition: Some((span(&case.condition), case.seeks)),
+        liveness: case.liveness.as_ref().map(|liveness| liveness.map(span)),
+        lasso: decision.lasso,
         findings: decision.findings.clone(),
         table: Vec::new(),
         choices: None,
@@ -198,7 +220,8 @@ fn result(
         })
         .transpose()?;
     let subject = Subject { system, case: &case.heading.name, name: &case.subject };
-    let witness = moments.as_deref().map(|run| Witness { subject, passes: decision.verdict == Verdict::Passed, run });
+    let (passes, loops_to) = (decision.verdict == Verdict::Passed, result.loops_to());
+    let witness = moments.as_deref().map(|run| Witness { subject, passes, run, loops_to });
     result.table = witness.filter(|witness| !witness.passes).map(|witness| witness.table()).unwrap_or_default();
     match (&result.artifacts, witness.filter(|_| decision.witness.is_some())) {
         (Some(folder), Some(witness)) => {
@@ -227,6 +250,8 @@ fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
         states: 0,
         steps: None,
         condition: None,
+        liveness: None,
+        lasso: None,
         findings: blocked.reasons.clone(),
         table: Vec::new(),
         choices: None,

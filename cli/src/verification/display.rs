@@ -6,9 +6,9 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::Language;
-use pipeline_steps::{Ports, Priority, Time, ratio};
+use pipeline_steps::{Liveness, Ports, Priority, Time, ratio};
 use pipeline_verification::Verdict;
-use pipeline_witness::Row;
+use pipeline_witness::{Row, sequel};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
 use serde_json::{Value, json};
 
@@ -35,13 +35,18 @@ impl CaseResult {
     }
 
     pub(crate) fn detail(&self) -> String {
+        let sequel = self.loops_to().zip(self.steps).map(|(loops_to, last)| format!("; {}", sequel(loops_to, last)));
+        let length = |steps| counted(steps, "step") + sequel.as_deref().unwrap_or_default();
         match (self.verdict, self.steps) {
-            (Verdict::Passed, Some(steps)) => format!("witness of {}", counted(steps, "step")),
-            (Verdict::Failed, Some(steps)) => format!("counterexample of {}", counted(steps, "step")),
+            (Verdict::Passed, Some(steps)) => format!("witness of {}", length(steps)),
+            (Verdict::Failed, Some(steps)) => format!("counterexample of {}", length(steps)),
             (Verdict::Passed, None) if !self.findings.is_empty() => {
                 format!("holds in {}, perhaps emptily", counted(self.states, "state"))
             }
             (Verdict::Passed, None) => format!("holds in {}", counted(self.states, "state")),
+            (Verdict::Failed, None) if self.liveness.is_some() => {
+                format!("no such run in {}", counted(self.states, "state"))
+            }
             (Verdict::Failed, None) => format!("not reached in {}", counted(self.states, "state")),
             _ => self.message().unwrap_or_default().to_owned(),
         }
@@ -50,12 +55,23 @@ impl CaseResult {
     /// The condition of a failed case, in the source.
     pub(crate) fn violation(&self) -> Option<Diagnostic> {
         let (span, seeks) = self.condition.filter(|_| self.verdict == Verdict::Failed)?;
-        let label = match self.steps {
-            Some(0) => format!("this is {seeks} from the start"),
-            Some(steps) => format!("this is {seeks} after step {steps}"),
-            None => format!("this is never {seeks}"),
-        };
-        Some(Diagnostic::new(codes::FAILED_CASE, span, format!("`{}` does not hold", self.name())).with_label(label))
+        let finding = Diagnostic::new(codes::FAILED_CASE, span, format!("`{}` does not hold", self.name()));
+        let when = |step| if step == 0 { "from the start".to_owned() } else { format!("after step {step}") };
+        Some(match (&self.liveness, self.lasso.map(|lasso| when(lasso.since))) {
+            (None, _) => finding.with_label(match self.steps {
+                Some(steps) => format!("this is {seeks} {}", when(steps)),
+                None => format!("this is never {seeks}"),
+            }),
+            (Some(Liveness::AlwaysPossible), None) => finding.with_label("this is always possible"),
+            (Some(_), None) => finding.with_label("no run avoids this"),
+            (Some(Liveness::AlwaysPossible), Some(since)) => {
+                finding.with_label(format!("{since}, no run makes this true"))
+            }
+            (Some(Liveness::Inevitably), Some(_)) => finding.with_label("on the run below, this is never true"),
+            (Some(Liveness::After(trigger)), Some(since)) => finding
+                .with_label("and on the run below, this never follows")
+                .with_related(*trigger, format!("this is true {since}")),
+        })
     }
 }
 
@@ -92,6 +108,7 @@ fn table(rows: &[Row]) -> String {
         }
         let (first, last) = row.steps;
         let steps = [if first == last { first.to_string() } else { format!("{first}-{last}") }];
+
         let columns = [&steps[..], &row.inputs, &row.firings, &row.changes];
         let height = columns.iter().map(|column| column.len()).max().unwrap_or(1);
         lines.extend(
@@ -104,7 +121,8 @@ fn table(rows: &[Row]) -> String {
     let line = |[step, input, firing, change]: &[String; 4]| {
         format!("  {step:>steps$}  {input:<inputs$}  {firing:<firings$}  {change}").trim_end().to_owned() + "\n"
     };
-    lines.iter().map(line).collect()
+    let sequel = rows.iter().flat_map(|row| &row.sequel).map(|sequel| format!("  ({sequel})\n"));
+    lines.iter().map(line).chain(sequel).collect()
 }
 
 pub(crate) fn case_json(sources: &Sources<'_>, result: &CaseResult) -> Value {
@@ -116,6 +134,7 @@ pub(crate) fn case_json(sources: &Sources<'_>, result: &CaseResult) -> Value {
         "verdict": result.verdict.word(),
         "states": result.states,
         "steps": result.steps,
+        "loops_to": result.loops_to(),
         "artifacts": result.artifacts.as_ref().map(|folder| folder.display().to_string()),
         "message": result.message(),
         "semantics": result.semantics(),

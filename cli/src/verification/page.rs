@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use pipeline_cases::Cases;
 use pipeline_diagnostics::Diagnostic;
 use pipeline_diagrams::{Chart, Diagram, Entry, Model, Run};
+use pipeline_steps::Liveness;
 use pipeline_verification::{Replayer, Verdict};
 use pipeline_witness::{Subject, Witness};
 
@@ -39,11 +40,22 @@ pub(crate) fn page(
             });
             let subject = Subject { system, case: &case.heading.name, name: &case.subject };
             let run = &replayer.follow(choices)?;
-            Some(Run::of(Witness { subject, passes: result.verdict == Verdict::Passed, run }, chart))
+            Some(Run::of(
+                Witness { subject, passes: result.verdict == Verdict::Passed, run, loops_to: result.loops_to() },
+                chart,
+            ))
         });
         let goal = result.condition.map(|(span, seeks)| {
-            let condition = sources.written(span).split_whitespace().collect::<Vec<_>>().join(" ");
-            format!("Seeks a state in which this is {seeks}: {condition}")
+            let written = |span| sources.written(span).split_whitespace().collect::<Vec<_>>().join(" ");
+            let sought = match result.liveness {
+                None => format!("a state in which this is {seeks}"),
+                Some(Liveness::Inevitably) => "a run on which this is never true".to_owned(),
+                Some(Liveness::After(trigger)) => {
+                    format!("a run on which, after {}, this is never true", written(trigger))
+                }
+                Some(Liveness::AlwaysPossible) => "a state after which this can never be true".to_owned(),
+            };
+            format!("Seeks {sought}: {}", written(span))
         });
         entries.push(Entry {
             name: result.name(),

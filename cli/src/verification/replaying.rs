@@ -10,7 +10,7 @@ use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, Db};
 use pipeline_steps::{Mode, Moment, Options, System, Unvalued, lower};
-use pipeline_verification::{Replayed, Replayer, Verdict, explain};
+use pipeline_verification::{Replayed, Replayer, Shortfall, Verdict, explain};
 use pipeline_witness::{Listing, Objection, Reading, Report, Subject, Witness, report_json};
 
 use super::Folders;
@@ -19,9 +19,6 @@ use crate::exit::Exit;
 use crate::limits::Limits;
 use crate::output::write_report;
 use crate::render::counted;
-
-/// Unless `--max-states` says otherwise: how many partial runs may agree with a file that leaves much open.
-const MOST_CANDIDATES: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
@@ -78,8 +75,23 @@ pub(crate) struct Outcome {
     pub(crate) findings: Vec<Diagnostic>,
     pub(crate) case: Option<CaseHeading>,
     pub(crate) artifacts: Option<PathBuf>,
-    /// Of a valid run: its system, what its case calls the subject, and its moments.
-    pub(crate) run: Option<(System, String, Vec<Moment>)>,
+    pub(crate) run: Option<Followed>,
+}
+
+/// A valid run.
+pub(crate) struct Followed {
+    system: System,
+    /// What its case calls the subject.
+    subject: String,
+    moments: Vec<Moment>,
+    loops_to: Option<usize>,
+}
+
+impl Followed {
+    pub(crate) fn witness<'a>(&'a self, case: &'a CaseHeading) -> Witness<'a> {
+        let subject = Subject { system: &self.system, case: &case.name, name: &self.subject };
+        Witness { subject, passes: true, run: &self.moments, loops_to: self.loops_to }
+    }
 }
 
 impl Outcome {
@@ -176,55 +188,58 @@ impl Replay<'_> {
             Ok(reading) => reading,
             Err(objection) => return Ok(invalid(objection)),
         };
-        let (last, most) = (reading.script.steps.len() - 1, self.limits.max_states.unwrap_or(MOST_CANDIDATES));
+        let last = reading.script.steps.len() - 1;
+        let loops_to = case.liveness.as_ref().map(|_| reading.script.loops_to.unwrap_or(last));
         let is_given =
             |unvalued: &Unvalued| reading.script.steps[0].settings.iter().any(|(slot, _)| *slot == unvalued.wanted);
         let is_sampled = system.goals[0].sampled.is_some() && !system.unvalued.iter().all(is_given);
         let goal = self.must_reach_goal.then_some(0);
-        let replayed = Replayer::new(&system).replay(&reading.script, goal, most);
+        let replayed = Replayer::new(&system).replay(&reading.script, goal, self.limits.bounds());
         let is_decided = !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. });
         if let Some(is_cancelled) = self.spin.filter(|_| is_decided) {
-            let product = pipeline_promela::scripted(&system, &reading.script, goal);
+            // Of a lasso, Spin confirms the steps.
+            let product = pipeline_promela::scripted(&system, &reading.script, goal.filter(|_| loops_to.is_none()));
+            let is_run = loops_to.is_some() && matches!(replayed, Replayed::MissesGoal(_));
             let second = super::spin::decide(&product, &[place], self.limits.bounds(), is_cancelled)?.remove(0);
             if !matches!(second.verdict, Verdict::Passed | Verdict::Failed) {
                 return Ok(outcome(Status::Inconclusive, second.findings));
             }
             ensure!(
-                second.witness.is_some() == matches!(replayed, Replayed::Valid(_)),
+                second.witness.is_some() == (is_run || matches!(replayed, Replayed::Valid(_))),
                 "Spin and the built-in replay disagree about this witness; this is a bug in pipeline"
             );
         }
         Ok(match replayed {
             Replayed::Valid(run) => {
-                let witness = Witness { subject, passes: case.passes_if_reached, run: &run };
+                let witness = Witness { subject, passes: case.passes_if_reached, run: &run, loops_to };
                 let (artifacts, findings) = self.write_again(group, heading, &system, witness)?;
-                let ending = if self.must_reach_goal { " that ends in the goal of the case" } else { "" };
-                let confirmed = if self.spin.is_some() { ", confirmed by Spin" } else { "" };
+                let ending = match witness.sequel() {
+                    _ if !self.must_reach_goal => String::new(),
+                    Some(sequel) => format!(" that decides the case: {sequel}"),
+                    None => " that ends in the goal of the case".to_owned(),
+                };
+                let confirmed =
+                    self.spin.map_or("", |_| loops_to.map_or(", confirmed by Spin", |_| "; Spin confirms its steps"));
                 Outcome {
                     message: format!("a run of {}{ending}{confirmed}", counted(last, "step")),
                     artifacts,
-                    run: Some((system, case.subject.clone(), run)),
+                    run: Some(Followed { system, subject: case.subject.clone(), moments: run, loops_to }),
                     ..outcome(Status::Valid, findings)
                 }
             }
-            Replayed::Disagrees { .. } | Replayed::MissesGoal if is_sampled => {
+            Replayed::MissesGoal(Shortfall::Undecided(reason)) => outcome(Status::Inconclusive, vec![*reason]),
+            Replayed::Disagrees { .. } | Replayed::MissesGoal(_) if is_sampled => {
                 undecided("no run was found, but the file leaves out an attribute that may start with any value".into())
             }
             Replayed::Disagrees { step, nearest } => invalid(subject.objection(&reading, step, nearest.as_ref())),
-            Replayed::MissesGoal => {
-                let message = format!(
-                    "step {last}: every step is possible, but the property's condition is not {} at the end",
-                    case.seeks
-                );
-                invalid(Objection { message, range: None })
-            }
+            Replayed::MissesGoal(shortfall) => invalid(subject.shortfall(&reading, &shortfall, case.seeks)),
             Replayed::Stopped { step, fault } => {
                 let (kind, finding) = explain(&system, fault);
                 let status =
                     if Verdict::from(kind) == Verdict::Errored { Status::Errored } else { Status::Inconclusive };
                 Outcome { message: format!("step {step}: {}", finding.message), ..outcome(status, vec![finding]) }
             }
-            Replayed::TooMany { step } => undecided(format!(
+            Replayed::TooMany { step, most } => undecided(format!(
                 "step {step}: more than {most} runs agree with the file so far; raise `--max-states`"
             )),
         })

@@ -39,8 +39,8 @@ fn cases(report: &Value) -> &[Value] {
 fn negated(text: &str) -> String {
     let negate = |rest: &str| {
         let (property, rest) = rest.split_once('}').expect("a closing brace");
-        let operator =
-            if property.contains("eventually") || property.contains("mustAlways") { "" } else { "mustAlways" };
+        let operators = ["eventually", "mustAlways", "inevitably", "leadsTo", "alwaysPossible"];
+        let operator = if operators.iter().any(|operator| property.contains(operator)) { "" } else { "mustAlways" };
         format!("not ({operator}({property})) }}{rest}")
     };
     let mut pieces = text.split("require constraint {");
@@ -72,7 +72,11 @@ fn assert_suite_model(path: &str) {
         );
         assert!(findings(&report).iter().all(|finding| !finding.ends_with("unwritten-trace")), "{report:#}");
         for case in cases(&report) {
-            assert!(expected(case, variant).is_none_or(|expected| expected == outcome(case)), "{options:?}: {case:#}");
+            // A loop may close later if the states keep more.
+            let verdict =
+                case["verdict"].as_str().filter(|_| options == ["--no-reduce"] && !case["loops_to"].is_null());
+            let agrees = |expected: &str| verdict.map_or(expected == outcome(case), |it| expected.starts_with(it));
+            assert!(expected(case, variant).is_none_or(agrees), "{options:?}: {case:#}");
             if !case["steps"].is_null() {
                 let witness = format!("{}/witness.oxsts", case["artifacts"].as_str().expect("a folder"));
                 let (_, replayed) = folder
@@ -104,6 +108,7 @@ macro_rules! suite {
 
 suite! {
     the_airlock: "verification/airlock.sysml",
+    liveness: "verification/liveness.sysml",
     the_rules_of_a_step: "verification/machines.sysml",
     packages_definitions_and_redefinition: "verification/packages.sysml",
     enumerations_naturals_and_quantities: "verification/values.sysml",

@@ -109,6 +109,7 @@ impl<'a> Lowering<'_, 'a> {
                 condition: self.expression(Scope { object, component, regions: &[], case: Some(case) }, condition)?,
                 seeks: *operator == Temporal::Possibly,
                 passes_if_reached: *operator == Temporal::Possibly,
+                liveness: None,
             });
         }
         Some(Subject {

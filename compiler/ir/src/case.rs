@@ -46,16 +46,49 @@ pub struct FieldRange {
     pub values: Option<(i64, i64)>,
 }
 
-/// One reachability question.
+/// One question: is there a witness?
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Case {
     pub heading: CaseHeading,
     /// What the case calls its subject.
     pub subject: String,
     pub condition: Expression,
-    /// The goal is a state where the condition has this value.
+    /// A witness is a run to a state where the condition has this value, unless there is `liveness`.
     pub seeks: bool,
     pub passes_if_reached: bool,
+    pub liveness: Option<Liveness<Expression>>,
+}
+
+/// A demand that a case's condition comes true. Its witness is an endless run on which the demand is not met.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Liveness<Condition> {
+    Inevitably,
+    /// Inevitably, from each state where this trigger holds.
+    After(Condition),
+    /// On some run, from every state.
+    AlwaysPossible,
+}
+
+impl<Condition> Liveness<Condition> {
+    pub fn trigger(&self) -> Option<&Condition> {
+        if let Self::After(trigger) = self { Some(trigger) } else { None }
+    }
+
+    pub fn map<New>(&self, convert: impl FnOnce(&Condition) -> New) -> Liveness<New> {
+        let Ok(new) = self.try_map(|trigger| Ok::<_, std::convert::Infallible>(convert(trigger)));
+        new
+    }
+
+    pub fn try_map<New, Error>(
+        &self,
+        convert: impl FnOnce(&Condition) -> Result<New, Error>,
+    ) -> Result<Liveness<New>, Error> {
+        Ok(match self {
+            Self::Inevitably => Liveness::Inevitably,
+            Self::After(trigger) => Liveness::After(convert(trigger)?),
+            Self::AlwaysPossible => Liveness::AlwaysPossible,
+        })
+    }
 }
 
 /// What is known of a case even if it cannot be lowered.

@@ -16,7 +16,8 @@ mod value;
 
 pub use action::{Action, Body, Call, Edge, Graph, Guard, Node, NodeKind, Place, Statement, StatementKind};
 pub use case::{
-    Assertion, Case, CaseHeading, Environment, FieldRange, Language, Scenario, ScenarioLine, ScenarioStep, Subject,
+    Assertion, Case, CaseHeading, Environment, FieldRange, Language, Liveness, Scenario, ScenarioLine, ScenarioStep,
+    Subject,
 };
 pub use expression::{BinaryOp, Builtin, Expression, ExpressionKind, Function, Iteration, Local, Step, UnaryOp};
 pub use ids::*;

@@ -4,6 +4,7 @@
 const OWN: &[(&str, &str)] = &[
     ("pipeline/StateMachines.sysml", include_str!("../models/StateMachines.sysml")),
     ("pipeline/Stochastic.sysml", include_str!("../models/Stochastic.sysml")),
+    ("pipeline/Temporal.sysml", include_str!("../models/Temporal.sysml")),
 ];
 
 /// Each file's path and text, and whether it is ours.

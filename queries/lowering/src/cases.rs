@@ -8,7 +8,7 @@ use pipeline_syntax::{Argument, Expr, ExprKind, Kind, Role, Slot as Operand};
 
 use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, lower_with, refusal};
 use crate::names::{Meaning, Mention};
-use crate::properties::{Operator, Property, invalid, operator, property};
+use crate::properties::{Operator, Property, Question, invalid, operator, property};
 
 pub struct LoweredCases {
     /// It has those of the cases that could be lowered.
@@ -59,11 +59,13 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
     let diagnostics = lowered.diagnostics.into_iter().chain(unconnected).collect();
     let (mut accepted, mut refused) = (Vec::new(), Vec::new());
     for ((case, property), condition) in cases.iter().zip(&properties).zip(conditions) {
-        let Property { subject, seeks, passes_if_reached, .. } = *property;
+        let Property { subject, question: Question { seeks, passes_if_reached, .. }, .. } = *property;
         let (heading, subject) =
             (case_heading(model, *case), model.name(subject).map_or("subj", |name| name.as_str()).to_owned());
         match condition {
-            Ok(condition) => accepted.push(Case { heading, subject, condition, seeks, passes_if_reached }),
+            Ok((condition, liveness)) => {
+                accepted.push(Case { heading, subject, condition, seeks, passes_if_reached, liveness })
+            }
             Err(reason) => refused.push((*case, *reason)),
         }
     }
@@ -95,7 +97,11 @@ fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) 
 }
 
 impl Lowering<'_, '_> {
-    fn property(&mut self, root: InstanceId, property: &Property<'_>) -> Lowerable<Expression> {
+    fn property(
+        &mut self,
+        root: InstanceId,
+        property: &Property<'_>,
+    ) -> Lowerable<(Expression, Option<Liveness<Expression>>)> {
         let mut around = None;
         for &element in &property.scopes {
             let site = self.named_site(element, None);
@@ -103,7 +109,10 @@ impl Lowering<'_, '_> {
             self.define_case_features(scope, root, around.is_none())?;
             around = Some(scope);
         }
-        self.expression(around, property.written.file, property.condition)
+        let Question { condition, liveness, .. } = &property.question;
+        let mut lower = |expr: &&Expr| self.expression(around, property.written.file, expr);
+        let liveness = liveness.as_ref().map(|liveness| liveness.try_map(&mut lower)).transpose()?;
+        Ok((lower(condition)?, liveness))
     }
 
     /// The subject of a case is the root, and so is that of a requirement unless it is bound. Any other feature stands
@@ -141,14 +150,12 @@ impl Lowering<'_, '_> {
         function: ElementId,
         arguments: &[Argument],
     ) -> Option<Lowerable<Expression>> {
-        let (span, has_body) = (
-            self.sources.span(at.site),
-            self.model.is_library(function) || self.operand(function, Operand::Result).is_some(),
-        );
+        let (span, has_body) = (self.sources.span(at.site), self.operand(function, Operand::Result).is_some());
         if operator(self.model, function).filter(|_| !has_body)? != Operator::IsStateActive {
             let message =
                 format!("`{}` may stand only around the whole property of a verification case", self.name(function));
-            return Some(Err(invalid(span, message)));
+            let help = "for \"always, and then\" there are `leadsTo(a, b)` and `alwaysPossible(c)` in `Temporal`";
+            return Some(Err(Box::new(invalid(span, message).with_help(help))));
         }
         let state = match arguments {
             [argument] => {

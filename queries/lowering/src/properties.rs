@@ -1,6 +1,7 @@
 //! Reads a verification case: its subject, and the one property of its objective.
 
 use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_ir::Liveness;
 use pipeline_model::{ElementId, Model};
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot as Operand, UnaryOperator};
 
@@ -10,6 +11,9 @@ use crate::context::{Lowerable, refusal};
 pub(crate) enum Operator {
     Eventually,
     MustAlways,
+    Inevitably,
+    LeadsTo,
+    AlwaysPossible,
     IsStateActive,
 }
 
@@ -18,10 +22,22 @@ pub(crate) fn operator(model: &Model<'_>, function: ElementId) -> Option<Operato
     let operator = match model.name(function)?.as_str() {
         "eventually" => Operator::Eventually,
         "mustAlways" => Operator::MustAlways,
+        "inevitably" => Operator::Inevitably,
+        "leadsTo" => Operator::LeadsTo,
+        "alwaysPossible" => Operator::AlwaysPossible,
         "isStateActive" => Operator::IsStateActive,
         _ => return None,
     };
-    model.kind(function).is_any(&[Kind::Function, Kind::Expression]).then_some(operator)
+    let is_calculation = model.kind(function).is_any(&[Kind::Function, Kind::Expression]);
+    let has_body = || {
+        model.syntax(function).operand(Operand::Result).is_some()
+            || model
+                .members_in_role(function, Role::Return)
+                .any(|it| model.syntax(it).operand(Operand::Value).is_some())
+    };
+    // A calculation of the user's own may happen to have the name of one that Semantifyr does not know.
+    let is_reserved = matches!(operator, Operator::Eventually | Operator::MustAlways | Operator::IsStateActive);
+    (is_calculation && (is_reserved || !has_body())).then_some(operator)
 }
 
 pub(crate) struct Property<'db> {
@@ -31,11 +47,17 @@ pub(crate) struct Property<'db> {
     pub(crate) entry: ElementId,
     /// The case, its objective, the requirement and the constraint. Each sees the features of those before it.
     pub(crate) scopes: Vec<ElementId>,
-    /// The constraint in whose file `condition` is written.
+    /// The constraint in whose file the question is written.
     pub(crate) written: ElementId,
+    pub(crate) question: Question<'db>,
+}
+
+/// The fields are those of a `Case`.
+pub(crate) struct Question<'db> {
     pub(crate) condition: &'db Expr,
     pub(crate) seeks: bool,
     pub(crate) passes_if_reached: bool,
+    pub(crate) liveness: Option<Liveness<&'db Expr>>,
 }
 
 pub fn verification_cases(model: &Model<'_>, file: pipeline_diagnostics::FileId) -> Vec<ElementId> {
@@ -114,7 +136,7 @@ pub(crate) fn property<'db>(model: &Model<'db>, case: ElementId) -> Lowerable<Pr
                 "write `require constraint { … }`",
             )
         })?;
-    let (condition, seeks, passes_if_reached) = question(model, written, result);
+    let question = question(model, written, result)?;
     let (definition, entry) = instantiated(model, subject)?;
     Ok(Property {
         subject,
@@ -122,27 +144,41 @@ pub(crate) fn property<'db>(model: &Model<'db>, case: ElementId) -> Lowerable<Pr
         entry,
         scopes: [&[case], &requirements[..], &[constraint]].concat(),
         written,
-        condition,
-        seeks,
-        passes_if_reached,
+        question,
     })
 }
 
-/// The condition, the value of it that a witness reaches, and whether the case then passes.
-fn question<'db>(model: &Model<'db>, written: ElementId, property: &'db Expr) -> (&'db Expr, bool, bool) {
+fn question<'db>(model: &Model<'db>, written: ElementId, property: &'db Expr) -> Lowerable<Question<'db>> {
     let (mut inner, mut is_negated) = (property, false);
     while let ExprKind::Unary(UnaryOperator::Not, operand) = &inner.kind {
         (inner, is_negated) = (operand, !is_negated);
     }
-    if let ExprKind::Call(path, arguments) = &inner.kind
-        && let [argument] = &arguments[..]
-        && let Some(temporal @ (Operator::Eventually | Operator::MustAlways)) =
-            model.target(written.file, path).and_then(|function| operator(model, function))
-    {
-        let seeks = temporal == Operator::Eventually;
-        return (&argument.value, seeks, seeks != is_negated);
-    }
-    (property, false, false)
+    let invariant = Question { condition: property, seeks: false, passes_if_reached: false, liveness: None };
+    let ExprKind::Call(path, arguments) = &inner.kind else { return Ok(invariant) };
+    let function = model.target(written.file, path);
+    let Some((function, temporal)) = function.and_then(|it| Some((it, operator(model, it)?))) else {
+        return Ok(invariant);
+    };
+    let mut arguments: Vec<_> = arguments.iter().collect();
+    let parameters = model.parameters(function);
+    arguments.sort_by_key(|argument| {
+        let named = argument.parameter.as_ref().and_then(|path| model.target(written.file, path));
+        parameters.iter().position(|parameter| Some(*parameter) == named)
+    });
+    let (condition, seeks, liveness) = match (temporal, arguments.as_slice()) {
+        (Operator::IsStateActive, _) => return Ok(invariant),
+        (Operator::Eventually, [condition]) => (condition, true, None),
+        (Operator::MustAlways, [condition]) => (condition, false, None),
+        (Operator::Inevitably, [condition]) => (condition, true, Some(Liveness::Inevitably)),
+        (Operator::AlwaysPossible, [condition]) => (condition, true, Some(Liveness::AlwaysPossible)),
+        (Operator::LeadsTo, [trigger, response]) => (response, true, Some(Liveness::After(&trigger.value))),
+        _ => {
+            let wanted = if temporal == Operator::LeadsTo { "a trigger and a response" } else { "one condition" };
+            return Err(invalid(inner.range.in_file(written.file), format!("this property takes {wanted}")));
+        }
+    };
+    let passes_if_reached = (temporal == Operator::Eventually) != is_negated;
+    Ok(Question { condition: &condition.value, seeks, passes_if_reached, liveness })
 }
 
 fn instantiated(model: &Model<'_>, subject: ElementId) -> Lowerable<(ElementId, ElementId)> {

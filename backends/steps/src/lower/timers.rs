@@ -99,6 +99,14 @@ impl Lowering<'_> {
         timer.deadline.as_ref().map_or(Term::equal(timer.count, 0), |(signalled, _)| (*signalled).into())
     }
 
+    /// Under `clock`, endless steps in no time would keep every deadline from coming.
+    pub(super) fn fairness(&mut self) -> Term {
+        if self.system.options.time == Time::Clock && !self.timers.is_empty() && self.moves_on.is_none() {
+            self.moves_on = Some(self.slot(None, Format::Boolean, Storage::UpTo(1)));
+        }
+        self.moves_on.map_or(Term::TRUE, Term::from)
+    }
+
     /// Under `tick`, what ends a step.
     pub(super) fn tick(&self) -> Block {
         let counts = self.timers.iter().filter(|timer| timer.deadline.is_none()).map(|timer| timer.count);
@@ -123,10 +131,8 @@ impl Lowering<'_> {
                 Op::when(is_sooner, vec![Op::assign(longest, wait)]),
             ];
             block.push(Op::when(pending.clone(), shorten));
-            let signal = Op::Choose(
-                vec![(Term::TRUE, vec![Op::assign(*signalled, true)]), (Term::TRUE, Vec::new())],
-                Vec::new(),
-            );
+            let marks = self.moves_on.into_iter().chain([*signalled]).map(|slot| Op::assign(slot, true));
+            let signal = Op::Choose(vec![(Term::TRUE, marks.collect()), (Term::TRUE, Vec::new())], Vec::new());
             let count = Op::assign(timer.count, plus(timer.count, wait));
             advance.push(Op::when(pending, vec![count, Op::when(Term::equal(timer.count, due.clone()), vec![signal])]));
             stride = common_divisor(stride, i128::from(due.constant().unwrap_or(1)).into());
@@ -148,6 +154,10 @@ impl Lowering<'_> {
         }
         block.extend(choice);
         block.extend([Op::Record(Event::Wait, vec![wait.into()]), Op::assign(now, plus(now, wait))]);
+        // With no deadline ahead, any time may have passed.
+        block.extend(
+            self.moves_on.map(|slot| Op::assign(slot, Term::any([Term::less(0, wait), Term::less(longest, 0)]))),
+        );
         block.extend(advance);
         block
     }

@@ -115,8 +115,8 @@ impl Lowering<'_> {
             .iter()
             .chain([&self.system.initialize, &self.system.step])
             .for_each(|block| survey.block(block));
-        self.system.goals.iter().for_each(|goal| survey.term(&goal.condition));
-        let cones: Vec<_> = self.system.goals.iter().map(|goal| influence.exact_cone([&goal.condition])).collect();
+        self.system.goals.iter().flat_map(Goal::terms).for_each(|term| survey.term(term));
+        let cones: Vec<_> = self.system.goals.iter().map(|goal| influence.exact_cone(goal.terms())).collect();
         let (mut block, mut in_each_step) = (Vec::new(), Vec::new());
         for (slot, kind, ty) in std::mem::take(&mut self.values.unvalued) {
             let first = block.len();
