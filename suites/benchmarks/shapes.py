@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
+
+import workloads
 
 
 @dataclass(frozen=True)
 class Shape:
-    """A subject with one invariant that holds, so that all states are searched. No run of Spin's exceeds `depth`."""
+    """A subject with one invariant, which depends on all of its state. No run of Spin's exceeds `depth`."""
 
     name: str
-    sysml: str
+    text: str
     promela: str
     depth: int
+    options: tuple[str, ...] = ()
+    suffix: str = "sysml"
+    verdict: str = "passed"
 
 
 def sysml(definitions: str, invariant: str) -> str:
     return f"""private import ScalarValues::*;
 private import SI::s;
 calc def mustAlways {{ in op : Boolean[1]; return : Boolean[1]; }}
+calc def isStateActive {{ in state s[1]; return : Boolean[1]; }}
 item def Left;
 item def Right;
 port def Keys {{ in item left : Left; in item right : Right; }}
@@ -45,7 +52,8 @@ part def Main {{ {parts} }}"""
     moves = "; ".join(move.format(t=f"t{i}", ticks=ticks) for i in units)
     model = promela(" ".join(f"byte t{i};" for i in units), [f"atomic {{ {moves}; assert(t0 <= {ticks}) }}"])
     states = (ticks + 1) ** count
-    return Shape("timers", sysml(text, "it.unit0.busy or not it.unit0.busy"), model, states * (count + 1))
+    invariant = " and ".join(f"it.unit{i}.busy == isStateActive(it.unit{i}.Mode.Busy)" for i in units)
+    return Shape("timers", sysml(text, invariant), model, states * (count + 1))
 
 
 def counters(limit: int) -> Shape:
@@ -66,3 +74,78 @@ def chain(length: int) -> Shape:
 }} }}"""
     model = promela("int x = 1;", [f"d_step {{ x = (x < {length} -> x + 1 : x); assert(x <= {length}) }}"])
     return Shape("chain", sysml(text, f"it.x <= {length}"), model, length + 1)
+
+
+def hierarchy(levels: int, limit: int) -> Shape:
+    """States within states, in parts within parts. A key goes one level in or out, and each move is counted."""
+    here = f"entry; then Here; state Here {{ entry assign moves := (moves + 1) % {limit}; }}"
+    body = here
+    for _ in range(levels - 1):
+        body = f"""{here} state Inner {{ {body} }}
+    transition first Here accept Left via keys then Inner; transition first Inner accept Right via keys then Here;"""
+    names = [f"Box{level}" for level in range(levels - 1)] + ["Main"]
+    text = f"part def Box0 {{ port keys : Keys; attribute moves : Integer := 0; exhibit state Mode {{ {body} }} }}"
+    for inner, outer in itertools.pairwise(names):
+        text += f"\npart def {outer} {{ port keys : Keys; part box : {inner}; bind keys = box.keys; }}"
+    count = f"moves = (moves + 1) % {limit}; assert(moves < {limit})"
+    options = [f"d_step {{ level < {levels - 1}; level++; {count} }}", f"d_step {{ level > 0; level--; {count} }}"]
+    invariant = f"it{'.box' * (levels - 1)}.moves < {limit}"
+    return Shape("hierarchy", sysml(text, invariant), promela("byte level; int moves = 1;", options), levels * limit + 1)
+
+
+def clock(*periods: int) -> Shape:
+    """Periodic timers under `clock`, where a step may wait any time up to the next deadline."""
+    units = range(len(periods))
+    machine = "exhibit state Mode{i} {{ entry; then On; state On; transition first On accept after {t} [s] then On; }}"
+    text = f"part def Main {{ {' '.join(machine.format(i=i, t=t) for i, t in enumerate(periods))} }}"
+    can_wait = " && ".join(f"t{i} < {t}" for i, t in enumerate(periods))
+    wait = f"do :: d_step {{ {can_wait}; {'; '.join(f't{i}++' for i in units)} }} :: break od"
+    signals = "; ".join(f"if :: d_step {{ t{i} == {t}; t{i} = 0 }} :: skip fi" for i, t in enumerate(periods))
+    model = promela(" ".join(f"byte t{i};" for i in units), [f"atomic {{ {wait}; {signals}; assert(t0 <= {periods[0]}) }}"])
+    invariant = " and ".join(f"isStateActive(it.Mode{i}.On)" for i in units)
+    return Shape("clock", sysml(text, invariant), model, 20_000_000, options=("--semantics", "clock"))
+
+
+def gamma(stages: int) -> Shape:
+    """The conveyor, in Gamma."""
+    names = [f"stage{index}" for index in range(stages)] + ["sorter"]
+    parts = "\n".join(f"    component {name} : Stage" for name in names[:-1])
+    channels = "\n".join(f"    channel [ {a}.outlet ] -> [ {b}.inlet ]" for a, b in itertools.pairwise(names))
+    text = f"""package Conveyor
+interface Belt {{ out event red out event blue }}
+statechart Stage [ port inlet : requires Belt, port outlet : provides Belt ] {{
+    region Mode {{
+        entry transition to Passing
+        state Passing
+        state Swapping
+        transition Passing to Swapping when event inlet.red / raise outlet.red;
+        transition Passing to Passing when event inlet.blue / raise outlet.blue;
+        transition Swapping to Passing when event inlet.red / raise outlet.blue;
+        transition Swapping to Swapping when event inlet.blue / raise outlet.red;
+    }}
+}}
+statechart Sorter [ port inlet : requires Belt ] {{
+    var reds : Integer := 0
+    region Mode {{
+        entry transition to Sorting
+        state Sorting
+        transition Sorting to Sorting when event inlet.red [reds < 3] / assign reds := reds + 1;
+        transition Sorting to Sorting when event inlet.blue / assign reds := 0;
+    }}
+}}
+sync component Line [ port inlet : requires Belt ] {{
+{parts}
+    component sorter : Sorter
+    bind inlet -> stage0.inlet
+{channels}
+}}
+verification case Holds {{ component line : Line property {{ AG line.sorter.reds <= 3 }} }}
+"""
+    return Shape("gamma", text, workloads.conveyor_promela(stages), 4 ** (stages + 1), suffix="gamma")
+
+
+def witness(length: int) -> Shape:
+    """The chain with an invariant that fails at its end. We write the run in four forms, and Spin its trail."""
+    whole = chain(length + 1)
+    text, model = (each.replace(f"x <= {length + 1}", f"x <= {length}") for each in (whole.text, whole.promela))
+    return Shape("witness", text, model, length + 2, verdict="failed")

@@ -27,11 +27,11 @@ pub fn scripted(system: &System, script: &Script, goal: Option<usize>) -> System
         flags.get(&claim).map(|flag| Op::assign(*flag, true))
     };
     for block in [&mut product.initialize, &mut product.step].into_iter().chain(&mut product.procedures) {
-        replace_records(block, &raise);
+        *block = replace_records(block, &raise);
     }
     let holds = |claim: &Claim| match *claim {
         Claim::Value(slot, value) => Term::equal(slot, value),
-        Claim::Active(state) => system.outline[state].activity.map_or(Term::TRUE, |(slot, at)| Term::equal(slot, at)),
+        Claim::Active(state) => system.outline[state].activity(),
         Claim::Fired(_) | Claim::Sent(..) => flags[claim].into(),
         Claim::Impossible => Term::FALSE,
     };
@@ -57,21 +57,12 @@ fn add_slot(system: &mut System, storage: Storage) -> Slot {
     Slot(system.slots.len() as u32 - 1)
 }
 
-fn replace_records(block: &mut Block, replacement: &impl Fn(Event) -> Option<Op>) {
-    for op in block {
-        let blocks = match op {
-            Op::Record(event, _) => {
-                if let Some(new) = replacement(*event) {
-                    *op = new;
-                }
-                continue;
-            }
-            Op::If(_, then, otherwise) => vec![then, otherwise],
-            Op::Switch(_, cases) => cases.iter_mut().collect(),
-            Op::Choose(arms, otherwise) => arms.iter_mut().map(|(_, block)| block).chain([otherwise]).collect(),
-            Op::While(_, body) => vec![body],
-            Op::Assign(..) | Op::Pick(..) | Op::Call(_) | Op::Blocked | Op::Stop(_) => continue,
-        };
-        blocks.into_iter().for_each(|block| replace_records(block, replacement));
-    }
+fn replace_records(block: &Block, replacement: &impl Fn(Event) -> Option<Op>) -> Block {
+    let replaced = |op: &Op| match op {
+        Op::Record(event, _) => replacement(*event),
+        _ => {
+            Some(op.with_blocks(op.contents().1.into_iter().map(|block| replace_records(block, replacement)).collect()))
+        }
+    };
+    block.iter().filter_map(replaced).collect()
 }

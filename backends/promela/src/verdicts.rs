@@ -26,10 +26,10 @@ pub fn decide(
     let conditions = Conditions::new(system);
     let model = model(system, &conditions.terms, &[], max_states);
     let searched = search(&model)?;
-    let (runner, stored): (_, Vec<_>) = (Runner::new(system), system.stored().collect());
+    let runner = Runner::new(system);
     let choices = |run: &[Vec<i64>]| {
         let stray = |step| anyhow!("step {step} of Spin's trail is not a step of the model; this is a bug in pipeline");
-        runner.choices(&stored, run.iter()).map_err(stray)
+        runner.choices(run).map_err(stray)
     };
     let events = || {
         let trails = searched.trails.iter();

@@ -27,6 +27,5 @@ pub use packing::{Field, Packing};
 pub use pipeline_ir::{Language, Liveness};
 pub use program::{Block, Comparison, Op, Operator, Procedure, Site, Slot, Stop, Term, Undefined};
 pub use runner::{MOST_ALTERNATIVES, Runner};
-pub use slice::Slice;
 pub use system::*;
 pub use tables::{Stepper, Tables};

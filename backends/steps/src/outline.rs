@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use pipeline_diagnostics::Span;
 use pipeline_ir::{StateId, TransitionId};
 
-use crate::program::{Slot, ids};
+use crate::program::{Slot, Term, ids};
 use crate::system::Format;
 
 ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex);
@@ -184,6 +184,11 @@ impl Item {
 }
 
 impl State {
+    /// Holds while it is active.
+    pub fn activity(&self) -> Term {
+        self.activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
+    }
+
     pub fn is_active(&self, slots: &[i64]) -> bool {
         self.activity.is_none_or(|(slot, value)| slots[slot.index()] == value)
     }

@@ -14,32 +14,37 @@ pub const MOST_ALTERNATIVES: usize = 1 << 22;
 pub struct Runner {
     code: Code,
     entries: [Entry; 2],
+    stored: Vec<Slot>,
 }
 
 impl Runner {
     pub fn new(system: &System) -> Self {
         let mut compiler = Compiler::new(system, false);
         let entries = [&system.initialize, &system.step].map(|block| compiler.sequence(&[block, &system.forget]));
-        Self { code: compiler.finish(), entries }
+        Self { code: compiler.finish(), entries, stored: system.stored().collect() }
     }
 
-    /// The values of `slots` after each choice, up to the first that does not exist.
-    pub(crate) fn states(&self, slots: &[Slot], choices: &[u32]) -> impl Iterator<Item = Vec<i64>> {
+    /// For each state in turn, the first choice that leads to it. Fails with the step that has none.
+    pub fn choices(&self, states: &[Vec<i64>]) -> Result<Vec<u32>, usize> {
         let mut machine = Machine::new(&self.code);
-        choices.iter().enumerate().map_while(move |(step, choice)| {
-            self.take(&mut machine, step, |passed, _| passed == *choice)?;
-            Some(slots.iter().map(|slot| machine.slots()[slot.index()]).collect())
-        })
-    }
-
-    /// For each state in turn, the first choice that gives `slots` its values. Fails with the step that has none.
-    pub fn choices(&self, slots: &[Slot], states: impl Iterator<Item = impl AsRef<[i64]>>) -> Result<Vec<u32>, usize> {
-        let mut machine = Machine::new(&self.code);
-        let choices = states.enumerate().map(|(step, state)| {
-            let agrees = |_, values: &[i64]| slots.iter().map(|slot| &values[slot.index()]).eq(state.as_ref());
+        let choices = states.iter().enumerate().map(|(step, state)| {
+            let agrees = |_, slots: &[i64]| self.stored.iter().map(|slot| &slots[slot.index()]).eq(state);
             self.take(&mut machine, step, agrees).ok_or(step)
         });
         choices.collect()
+    }
+
+    /// A run that agrees with one of a slice, on all that the slice stores. It takes the first alternative that does in
+    /// each step, and so may fail where the slice leaves out a hazard.
+    pub fn lift(&self, slice: &Self, choices: &[u32]) -> Option<Vec<u32>> {
+        let (mut machine, mut guide) = (Machine::new(&self.code), Machine::new(&slice.code));
+        let lifted = choices.iter().enumerate().map(|(step, choice)| {
+            slice.take(&mut guide, step, |passed, _| passed == *choice)?;
+            let state = &*guide.slots();
+            let agrees = |_, slots: &[i64]| slice.stored.iter().all(|slot| slots[slot.index()] == state[slot.index()]);
+            self.take(&mut machine, step, agrees)
+        });
+        lifted.collect()
     }
 
     /// Moves the machine on by the first alternative that is wanted.

@@ -9,11 +9,12 @@ use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_search::{
     Bound, Bounds, End, Found, Lasso, Model, Observer, Options, Progress, StateIndex, Successors, search,
 };
-use pipeline_steps::{Fault, Format, Packing, Slot, System, ratio};
+use pipeline_steps::{Fault, Format, MOST_ALTERNATIVES, Packing, Slot, System, ratio};
 
 use crate::evidence::{Decision, Evidence};
 use crate::liveness::Watch;
-use crate::model::{Entries, Flag, MOST_ALTERNATIVES, Packed, Trouble, compile};
+use crate::model::{Entries, Flag, Packed, Trouble, compile};
+use crate::slices::{Effort, decide_in_slices};
 use crate::verdict::{explain, variable_name};
 
 /// Unless a number of states is given, a search gives up here if an attribute has grown large: it most likely has no end.
@@ -27,11 +28,24 @@ pub fn decide(
     is_cancelled: &AtomicBool,
     progress: &mut dyn FnMut(Progress),
 ) -> Vec<Decision> {
+    decide_in_slices(system, places, bounds, &mut |slice, places, effort| {
+        decide_at_once(slice, places, effort, is_cancelled, progress)
+    })
+}
+
+fn decide_at_once(
+    system: &System,
+    places: &[Span],
+    Effort { bounds, most_alternatives }: Effort,
+    is_cancelled: &AtomicBool,
+    progress: &mut dyn FnMut(Progress),
+) -> Vec<Decision> {
     let (code, entries) = compile(system);
     let mut packing = Packing::new(system);
     loop {
         let tables = OnceLock::new();
-        let model = Packed::new(system, packing, &code, &entries, &tables, is_cancelled);
+        let mut model = Packed::new(system, packing, &code, &entries, &tables, is_cancelled);
+        model.most_alternatives = most_alternatives;
         let at_start = trouble_after(&model, None);
         if let Some((slot, value)) = at_start.misfit {
             packing = model.packing.widened(slot, value);

@@ -51,9 +51,7 @@ impl Conditions {
             system.goals.iter().flat_map(|goal| &goal.named_states).map(|(state, _)| *state).collect();
         watched.sort();
         watched.dedup();
-        let is_active = |state: &StateIndex| {
-            system.outline[*state].activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
-        };
+        let is_active = |state: &StateIndex| system.outline[*state].activity();
         let goals = system.goals.iter().map(|goal| goal.terms()[usize::from(goal.liveness.is_some())].clone());
         Self { terms: goals.chain(watched.iter().map(is_active)).collect(), watched }
     }

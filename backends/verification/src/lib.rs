@@ -6,6 +6,7 @@ mod liveness;
 mod model;
 mod pace;
 mod replay;
+mod slices;
 mod verdict;
 
 pub use decide::decide;

@@ -7,16 +7,14 @@ use std::time::Instant;
 
 use pipeline_search::{Found, Model, StateIndex, Successors};
 use pipeline_steps::{
-    Code, Compiler, Entry, Fault, Field, Goal, Machine, Packing, Reduction, Slot, Stepper, StopKind, Storage, System,
-    Tables,
+    Code, Compiler, Entry, Fault, Field, Goal, MOST_ALTERNATIVES, Machine, Packing, Reduction, Slot, Stepper, StopKind,
+    Storage, System, Tables,
 };
 
 use crate::evidence::Conditions;
 use crate::pace::Pace;
 use crate::verdict::kind_of;
 
-/// A step with more alternatives than this is not followed, since they are all held at once.
-pub(crate) const MOST_ALTERNATIVES: usize = 1 << 22;
 /// An attribute beyond this may be growing without end.
 const LARGE_VALUE: u64 = 1 << 12;
 
@@ -66,6 +64,8 @@ impl Flag {
 pub(crate) struct Packed<'a> {
     pub system: &'a System,
     pub packing: Packing,
+    /// A step with more is not followed.
+    pub most_alternatives: usize,
     code: &'a Code,
     entries: &'a Entries,
     /// For each condition, whether a state is known where it holds. It is then no longer evaluated.
@@ -128,7 +128,18 @@ impl<'a> Packed<'a> {
         let open_attributes: Vec<_> = open.map(|(slot, _)| Slot(slot)).collect();
         let open_fields = open_attributes.iter().filter_map(|slot| packing.field(*slot)).collect();
         let is_met = entries.conditions.iter().map(|_| AtomicBool::new(false)).collect();
-        Self { system, packing, code, entries, is_met, is_cancelled, open_attributes, open_fields, tables }
+        Self {
+            system,
+            packing,
+            most_alternatives: MOST_ALTERNATIVES,
+            code,
+            entries,
+            is_met,
+            is_cancelled,
+            open_attributes,
+            open_fields,
+            tables,
+        }
     }
 
     pub(crate) fn open_attributes(&self) -> &[Slot] {
@@ -172,7 +183,7 @@ impl<'a> Packed<'a> {
                 push(out, words);
             }
             count += 1;
-            trouble.is_too_wide = count > MOST_ALTERNATIVES;
+            trouble.is_too_wide = count > self.most_alternatives;
             if trouble.is_too_wide { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         trouble

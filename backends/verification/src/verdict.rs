@@ -13,6 +13,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed)
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Passed => "passed",

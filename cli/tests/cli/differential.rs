@@ -10,6 +10,11 @@ use crate::spin::{column, has_spin};
 
 const PARTS: usize = 3;
 const STATES: usize = 3;
+const CASES: usize = 8;
+const REDUCTIONS: [&str; 5] = ["dead-slots", "offers", "strides", "tables", "slices"];
+
+const FAULTS: &[&str] =
+    &["do assign unread := 2 / (2 - count)", "do assign unread := count - 1", "do send 1 via outlet"];
 
 struct Random(u64);
 
@@ -24,7 +29,9 @@ impl Random {
     }
 
     fn region(&mut self, may_nest: bool) -> String {
-        let mut text = String::from("entry; then S0;\n");
+        // A guard on the way in can block a step of all parts.
+        let guard = if !may_nest && self.below(4) == 0 { "if count != 1" } else { "" };
+        let mut text = format!("entry action begin; transition first begin {guard} then S0;\n");
         for state in 0..STATES {
             let body = match self.below(8) {
                 0 if may_nest => format!(" {{ {} }}", self.region(false)),
@@ -39,6 +46,7 @@ impl Random {
                 "accept Red via inlet",
                 "accept Blue via inlet",
                 "accept after 2 [s]",
+                "accept after 4 [s]",
                 "accept when count > 0",
                 "",
             ]);
@@ -51,8 +59,10 @@ impl Random {
                 "do assign count := (count * count - 2) % 3",
                 "do assign level := (1 - level) * 1",
                 "do assign flag := count == 1",
+                "do assign unread := (unread + 1) % 2",
                 "",
             ]);
+            let effect = if self.below(40) == 0 { self.one_of(FAULTS) } else { effect };
             let (source, target) = (index % STATES, self.below(STATES));
             _ = writeln!(text, "transition first S{source} {trigger} {guard} {effect} then S{target};");
         }
@@ -60,13 +70,14 @@ impl Random {
     }
 
     fn model(&mut self) -> String {
-        let mut text = String::from(
+        let last = self.one_of(&["flow from p1.outlet to p2.inlet;", "flow from p0.outlet to p2.inlet;", ""]);
+        let mut text = format!(
             "private import ScalarValues::*; private import SI::s;
-            item def Red; item def Blue; port def Belt { in item red : Red; in item blue : Blue; }
-            part def Line {
+            item def Red; item def Blue; port def Belt {{ in item red : Red; in item blue : Blue; }}
+            part def Line {{
                 port inlet : Belt; part p0 : P0; part p1 : P1; part p2 : P2;
-                bind inlet = p0.inlet; flow from p0.outlet to p1.inlet; flow from p1.outlet to p2.inlet;
-            }\n",
+                bind inlet = p0.inlet; flow from p0.outlet to p1.inlet; {last}
+            }}\n",
         );
         for part in 0..PARTS {
             let second =
@@ -74,15 +85,15 @@ impl Random {
             _ = writeln!(
                 text,
                 "part def P{part} {{ port inlet : Belt; port outlet : ~Belt; attribute count : Integer := 0;
-                    attribute flag : Boolean := false; attribute level : Real := 0.25;
+                    attribute flag : Boolean := false; attribute level : Real := 0.25; attribute unread : Natural := 0;
                     exhibit state Mode parallel {{ state A {{ {} }} {second} }} }}",
                 self.region(true)
             );
         }
-        for case in 0..8 {
+        for case in 0..CASES {
             let (active, state, read) = (self.below(PARTS), self.below(STATES), self.below(PARTS));
             let test = self.one_of(&["count == 2", "count < 0", "flag", "level > 0.5", "count == 0"]);
-            // The last holds, so that the whole space is searched.
+            // The last has no witness, so that the whole space is searched.
             let property = match case {
                 7 => "mustAlways(line.p0.count < 3)".into(),
                 _ => format!("eventually(isStateActive(line.p{active}.Mode.A.S{state}) and line.p{read}.{test})"),
@@ -109,40 +120,81 @@ fn models(usual_count: u64) -> impl Iterator<Item = (Folder, String, &'static [&
 
 fn verify(folder: &Folder, variant: &[&str], options: &[&str]) -> Value {
     let (status, report) =
-        folder.json(&[&["verify", "--no-cache", "--max-states", "60000"], variant, options].concat());
-    assert!(!column(&report, "verdict").contains(&"errored".into()) && status != 2, "{report:#}");
+        folder.json(&[&["verify", "--no-cache", "--max-states", "20000"], variant, options].concat());
+    assert!(status != 2 && !column(&report, "tick").contains(&Value::Null), "{report:#}");
     report
 }
 
+/// A run that faults does not end a search, so only the number of states tells that it ended by itself.
 fn is_whole(report: &Value) -> bool {
-    report["cases"][7]["verdict"] == "passed"
+    report["cases"][CASES - 1]["states"].as_u64().is_some_and(|states| states < 20000)
+}
+
+fn states(report: &Value) -> u64 {
+    column(report, "states").iter().filter_map(Value::as_u64).sum()
 }
 
 #[test]
-fn reductions_and_threads_change_no_verdict() {
-    let (mut compared, mut count) = (0, 0);
-    for (folder, text, variant) in models(12) {
-        let witnesses = || (0..8).map(|case| fs::read(folder.path(&format!(".artifacts/m/C{case}/witness.json"))).ok());
+fn threads_change_nothing_and_witnesses_replay() {
+    for (folder, text, variant) in models(8) {
+        let path = |case, file| format!(".artifacts/m/C{case}/witness.{file}");
+        let witnesses = || (0..CASES).map(|case| fs::read(folder.path(&path(case, "json"))).ok());
         let (one, of_one) = (verify(&folder, variant, &["--jobs", "1"]), witnesses().collect::<Vec<_>>());
         assert_eq!(one, verify(&folder, variant, &["--jobs", "2"]), "{text}");
         assert!(witnesses().eq(of_one), "{text}");
-        let full = verify(&folder, variant, &["--no-reduce"]);
-        if is_whole(&full) {
-            ["verdict", "steps"].iter().for_each(|key| assert_eq!(column(&one, key), column(&full, key), "{text}"));
+        if let Some(longest) = (0..CASES).filter_map(|case| Some((one["cases"][case]["steps"].as_u64()?, case))).max() {
+            let (_, replayed) = folder.json(&[&["replay", &path(longest.1, "oxsts"), "m.sysml"], variant].concat());
+            assert_eq!(replayed["status"], "valid", "{replayed:#} {text}");
         }
-        (compared, count) = (compared + usize::from(is_whole(&full)), count + 1);
     }
-    assert!(compared * 2 >= count, "only {compared} of {count} were searched whole");
 }
 
+/// Each reduction is left out alone, and used alone.
+#[test]
+fn no_reduction_changes_a_verdict_or_the_length_of_a_witness() {
+    let (mut compared, mut count, mut saves_states) = (0, 0, [false; REDUCTIONS.len()]);
+    for (folder, text, variant) in models(8) {
+        let full = verify(&folder, variant, &["--no-reduce"]);
+        count += 1;
+        if !is_whole(&full) {
+            continue;
+        }
+        compared += 1;
+        let states_with = |options: &[&str]| {
+            let report = verify(&folder, variant, options);
+            for key in ["verdict", "steps"] {
+                assert_eq!(column(&report, key), column(&full, key), "{variant:?} {options:?} {text}");
+            }
+            states(&report)
+        };
+        states_with(&[]);
+        for (reduction, saves_states) in REDUCTIONS.into_iter().zip(&mut saves_states) {
+            let others: Vec<_> = REDUCTIONS.into_iter().filter(|other| *other != reduction).collect();
+            states_with(&[&format!("--no-reduce={reduction}")]);
+            *saves_states |= states_with(&[&format!("--no-reduce={}", others.join(","))]) < states(&full);
+        }
+    }
+    assert!(compared * 2 >= count, "only {compared} of {count} were searched whole");
+    assert_eq!(saves_states, REDUCTIONS.map(|reduction| !["offers", "tables"].contains(&reduction)));
+}
+
+/// Spin is given no slices.
 #[test]
 fn spin_finds_the_same_verdicts_and_as_many_states() {
     for (folder, text, variant) in models(4).filter(|_| has_spin()) {
-        let ours = verify(&folder, variant, &[]);
-        if is_whole(&ours) {
+        let unsliced = verify(&folder, variant, &["--no-reduce=slices"]);
+        if is_whole(&unsliced) {
             let theirs = verify(&folder, variant, &["--engine", "spin"]);
-            assert_eq!(column(&ours, "verdict"), column(&theirs, "verdict"), "{variant:?} {text}");
-            assert_eq!(ours["cases"][7]["states"], theirs["cases"][7]["states"], "{variant:?} {text}");
+            assert_eq!(
+                column(&verify(&folder, variant, &[]), "verdict"),
+                column(&theirs, "verdict"),
+                "{variant:?} {text}"
+            );
+            assert_eq!(
+                unsliced["cases"][CASES - 1]["states"],
+                theirs["cases"][CASES - 1]["states"],
+                "{variant:?} {text}"
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::folder::{Folder, findings, repository};
 
 const VARIANTS: [(&str, &[&str]); 5] = [
     ("", &[]),
-    ("", &["--no-reduce"]),
+    ("unreduced", &["--no-reduce"]),
     ("clock", &["--semantics", "clock"]),
     ("top-down", &["--priority", "top-down"]),
     ("fifo", &["--ports", "fifo"]),
@@ -59,9 +59,8 @@ fn assert_suite_model(path: &str) {
     let lines: Vec<_> = text.lines().collect();
     let expected = |case: &Value, variant: &str| {
         let comment = lines[case["line"].as_u64().expect("a line") as usize - 2].trim().trim_start_matches("// ");
-        comment.split("; ").find_map(|each| {
-            if variant.is_empty() { Some(each) } else { each.strip_prefix(variant)?.strip_prefix(": ") }
-        })
+        let own = comment.split("; ").find_map(|each| each.strip_prefix(variant)?.strip_prefix(": "));
+        own.or(comment.split("; ").next().filter(|_| matches!(variant, "" | "unreduced")))
     };
     let verify = |options: &[&str]| folder.json(&[&["verify", file, "--max-states", "5000"], options].concat()).1;
     for (variant, options) in VARIANTS {
@@ -79,8 +78,9 @@ fn assert_suite_model(path: &str) {
             assert!(expected(case, variant).is_none_or(agrees), "{options:?}: {case:#}");
             if !case["steps"].is_null() {
                 let witness = format!("{}/witness.oxsts", case["artifacts"].as_str().expect("a folder"));
-                let (_, replayed) = folder
-                    .json(&[&["replay", &witness, file][..], if variant.is_empty() { &[] } else { options }].concat());
+                let (_, replayed) = folder.json(
+                    &[&["replay", &witness, file][..], if variant == "unreduced" { &[] } else { options }].concat(),
+                );
                 assert_eq!(replayed["status"], "valid", "{options:?}: {case:#} {replayed:#}");
             }
         }
@@ -118,6 +118,7 @@ suite! {
     limits_errors_and_refusals: "verification/limits.sysml",
     what_crosses_a_boundary: "verification/boundary.sysml",
     redefined_actions_requirements_and_cases: "verification/redefinitions.sysml",
+    what_a_case_does_not_depend_on: "verification/slices.sysml",
     the_lift: "gamma/Lift.gamma",
     the_rules_of_gamma: "gamma/Rules.gamma",
 }

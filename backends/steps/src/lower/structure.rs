@@ -201,7 +201,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_active(&self, state: StateIndex) -> Term {
-        self.system.outline[state].activity.map_or(Term::TRUE, |(slot, value)| Term::equal(slot, value))
+        self.system.outline[state].activity()
     }
 
     /// `state`, then the states around it.
