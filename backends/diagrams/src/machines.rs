@@ -22,17 +22,10 @@ impl Diagram {
         let (program, diagram) = (model.program, Self::default());
         let mut builder =
             Builder { model, diagram, actions: Vec::new(), parts: HashMap::default(), states: HashMap::default() };
-        let performers: HashMap<_, _> = program
-            .objects
-            .iter()
-            .filter_map(|(id, object)| match object.kind {
-                ObjectKind::Performance(action) => Some((action?, object.owner.unwrap_or(id))),
-                ObjectKind::Part | ObjectKind::Port { .. } => None,
-            })
-            .collect();
+        let performers = program.performers();
         let owner = |start: &Start| match start {
             Start::Machine(machine) => program.machines[*machine].owner,
-            Start::Action(action) => performers.get(action).copied().unwrap_or(Program::ROOT),
+            Start::Action(action) => performers[*action].unwrap_or(Program::ROOT),
         };
         let is_part = program.objects.get(Program::ROOT).is_some_and(|root| root.kind == ObjectKind::Part);
         if is_part || program.starts.len() != 1 {

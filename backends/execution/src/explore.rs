@@ -175,6 +175,8 @@ struct Worker<'a> {
     before: World,
     movers: Vec<Mover>,
     reducer: Reducer,
+    /// The picks of each move out of the states with many, since many paths lead through those.
+    wide: HashMap<StateIndex, Vec<Vec<Pick>>>,
 }
 
 /// A move: the position of its mover among all that were possible, and the choices made within it.
@@ -197,7 +199,13 @@ impl<'a> Model for Space<'a> {
         let mut stepper = Stepper::new(self.plan, self.setup, Chooser::script(Vec::new()));
         stepper.agenda.clone_from(&self.first.agenda);
         stepper.world.copy_from(&self.first.world);
-        Worker { stepper, before: World::default(), movers: Vec::new(), reducer: Reducer::default() }
+        Worker {
+            stepper,
+            before: World::default(),
+            movers: Vec::new(),
+            reducer: Reducer::default(),
+            wide: HashMap::new(),
+        }
     }
 
     fn initial(&self, _: &mut Worker, out: &mut Successors) {
@@ -226,7 +234,7 @@ impl<'a> Space<'a> {
         if state.starts_with(&FAULT) {
             return Some(FAILS);
         }
-        let Worker { stepper, before, movers, reducer } = worker;
+        let Worker { stepper, before, movers, reducer, .. } = worker;
         self.layout.unpack(self.plan, state, &mut stepper.world);
         stepper.movers(movers);
         if movers.is_empty() {
@@ -271,6 +279,15 @@ impl<'a> Space<'a> {
         let mut picks = Vec::new();
         for pair in path.windows(2) {
             let wanted = found.graph().successors(pair[0]).iter().position(|&next| next == pair[1]);
+            if let Some(wanted) = wanted.filter(|_| found.graph().successors(pair[0]).len() > 16) {
+                if !worker.wide.contains_key(&pair[0]) {
+                    let mut all = Vec::new();
+                    self.expand(worker, found.state(pair[0]), |_, made| all.push(made.picks().collect()));
+                    worker.wide.insert(pair[0], all);
+                }
+                picks.extend(&worker.wide[&pair[0]][wanted]);
+                continue;
+            }
             let (mut position, mut is_found, mut bytes) = (0, false, Vec::new());
             self.expand(worker, found.state(pair[0]), |world, made| {
                 // The edges of the state at which a bound was met are not kept.
@@ -314,7 +331,11 @@ impl<'a> Space<'a> {
         };
         for &state in &raised[ENDS as usize] {
             self.layout.unpack(self.plan, found.state(state), &mut worker.stepper.world);
-            add(worker.stepper.outcome(&self.observed, self.setup.objects, None, Schedule::Declared), state);
+            let outcome = worker.stepper.outcome(&self.observed, self.setup.objects, None, Schedule::Declared);
+            match outcome.limit() {
+                Some(stop) => exploration.stops.push((stop, None)),
+                None => add(outcome, state),
+            }
         }
         let unbounded = Setup { bounds: Default::default(), ..self.setup.clone() };
         for &state in &raised[FAILS as usize] {

@@ -69,6 +69,13 @@ pub enum Stop {
     ScheduleMisfits,
 }
 
+impl Outcome {
+    /// The limit that was met in reading what is observed.
+    pub(crate) fn limit(&self) -> Option<Stop> {
+        self.fault.clone().filter(Fault::is_limit).map(Stop::Limit)
+    }
+}
+
 impl End {
     pub fn word(self) -> &'static str {
         match self {
@@ -108,7 +115,10 @@ impl Stepper<'_> {
         let mut all: Vec<_> =
             (0..if objects { created } else { 0 }).map(|it| ObjectId::from_index(program.objects.len() + it)).collect();
         all.sort_by_cached_key(|object| {
-            (identities.numbers.get(object).copied().unwrap_or(usize::MAX), self.show(&Value::Object(*object)))
+            (
+                identities.numbers.get(object).copied().unwrap_or(usize::MAX),
+                self.shown(&Value::Object(*object), false, &mut Identities::default()).to_string(),
+            )
         });
         let objects =
             all.into_iter().map(|object| self.shown(&Value::Object(object), false, &mut identities)).collect();
@@ -138,7 +148,7 @@ impl Stepper<'_> {
             let is_started = std::iter::successors(self.world.frame(token.frame), |it| self.world.frame(it.parent))
                 .any(|it| it.kind == FrameKind::Started);
             !is_started
-                && matches!(program.starts.get(plan.realm(token.pc).behaviour), Some(&Start::Action(it)) if program.performer(it).is_none_or(is_own))
+                && matches!(program.starts.get(plan.realm(token.pc).behaviour), Some(&Start::Action(it)) if plan.performers[it].is_none_or(is_own))
         };
         let has_own = |wanted: &[Status]| {
             program

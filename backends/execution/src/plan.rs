@@ -5,6 +5,7 @@ mod actions;
 mod gates;
 mod machines;
 mod routes;
+mod watches;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ use pipeline_ir::*;
 pub(crate) use gates::Gate;
 pub(crate) use machines::{Hold, MachineStep, StatePlan, TransitionPlan};
 pub(crate) use routes::{Arrival, Destination, Routes};
+pub(crate) use watches::Watches;
 
 /// A position among the operations.
 pub(crate) type Pc = u32;
@@ -38,6 +40,12 @@ pub(crate) struct Plan<'a> {
     /// For each machine, its transitions that wait for a change.
     pub(crate) changes: Table<MachineId, Vec<TransitionId>>,
     pub(crate) routes: Routes,
+    pub(crate) performers: Table<ActionId, Option<ObjectId>>,
+    /// For each machine, its position among the program's starts.
+    pub(crate) behaviours: Table<MachineId, usize>,
+    /// For each behaviour, whether it is a machine with a transition that waits for a change.
+    pub(crate) awaits_change: Vec<bool>,
+    pub(crate) watches: Watches,
     pub(crate) initial_values: Vec<(SlotId, Routine)>,
     pub(crate) constraints: Vec<(&'a Constraint, Routine)>,
     /// The classes of objects whose invariants read more than the object, and so may fail whenever anything changes.
@@ -70,10 +78,17 @@ pub(crate) enum Op<'a> {
         more: Routine,
         growth: Growth,
     },
-    /// Assigns through the features that follow `root`.
+    /// Removes the first of the items, or of the deliveries, that a slot holds.
+    Shorten {
+        slot: SlotId,
+        is_queue: bool,
+    },
+    /// Assigns through the features that follow a slot.
     AssignPath {
         place: &'a Place,
         value: Routine,
+        /// Whether the value is added to what is there.
+        appends: bool,
         /// Whether the model says `assign`, rather than giving a feature its value.
         is_written: bool,
     },
@@ -217,6 +232,10 @@ impl<'a> Plan<'a> {
             transitions: Table::default(),
             changes: Table::default(),
             routes: Routes::default(),
+            performers: program.performers(),
+            behaviours: program.machines.ids().map(|_| 0).collect(),
+            awaits_change: vec![false; program.starts.len() + 1],
+            watches: Watches::default(),
             initial_values,
             constraints,
             exposed: program.classes.ids().filter(|&class| is_exposed(program, class)).collect(),
@@ -226,6 +245,7 @@ impl<'a> Plan<'a> {
         actions::compile(&mut plan);
         machines::compile(&mut plan);
         plan.routes = Routes::new(&plan);
+        plan.watches = Watches::new(&plan);
         let of_fields = program.slots.values().any(needs_check)
             || program
                 .classes
@@ -233,7 +253,7 @@ impl<'a> Plan<'a> {
                 .any(|class| !class.invariants.is_empty() || class.fields.iter().any(|field| field.least > 0));
         let is_checked = |op: &Op| match *op {
             Op::AssignChecked { is_written, .. } => is_written,
-            Op::Extend { slot, .. } => needs_check(&program.slots[slot]),
+            Op::Extend { slot, .. } | Op::Shorten { slot, .. } => needs_check(&program.slots[slot]),
             Op::AssignPath { .. } => of_fields,
             _ => false,
         };

@@ -9,7 +9,7 @@ use pipeline_search::Bound;
 use crate::outcome::observe;
 use crate::pack::Layout;
 use crate::plan::{MachineStep, Op, Plan};
-use crate::step::{Chooser, Mover, Occurrence, Pick, Stepper};
+use crate::step::{Chooser, FEW_BEHAVIOURS, Mover, Occurrence, Pick, Stepper};
 use crate::world::seconds;
 use crate::{Event, EventKind, Outcome, Schedule, Setup, Stop};
 
@@ -96,12 +96,8 @@ pub(crate) fn follow(
     let Runner { mut stepper, moves, .. } = runner;
     let has_reached_end = fault.is_none() && stop.is_none() && stepper.has_future();
     stepper.world.now = stepper.until.filter(|_| has_reached_end).unwrap_or(stepper.world.now);
-    Run {
-        outcome: stepper.outcome(observed, setup.objects, fault, schedule.clone()),
-        stop,
-        moves,
-        time: seconds(stepper.world.now),
-    }
+    let outcome = stepper.outcome(observed, setup.objects, fault, schedule.clone());
+    Run { stop: stop.or_else(|| outcome.limit()), outcome, moves, time: seconds(stepper.world.now) }
 }
 
 enum Halt {
@@ -191,8 +187,16 @@ impl Runner<'_, '_> {
         // Machines enter their initial states before anything else moves.
         while self.move_transition(reverse)? {}
         loop {
-            let mut may_move = false;
+            let (mut may_move, mut sifted_at) = (false, None);
             for &(behaviour, machine) in &behaviours {
+                if behaviours.len() > FEW_BEHAVIOURS && self.stepper.world.tasks.is_empty() {
+                    if sifted_at.replace(self.moves) != Some(self.moves) {
+                        self.find_restless();
+                    }
+                    if !self.stepper.is_stirred[behaviour] {
+                        continue;
+                    }
+                }
                 let before = self.moves;
                 while self.moves < before + MOVES_IN_TURN && self.round(behaviour, machine, reverse, &mut serials)? {}
                 let moves = self.moves - before;
@@ -204,6 +208,19 @@ impl Runner<'_, '_> {
                 self.make(Mover::Clock(instant), 0)?;
             }
             self.look_for_circle()?;
+        }
+    }
+
+    /// Also marks the behaviours that have a token which may be ready.
+    fn find_restless(&mut self) {
+        self.stepper.find_stirred();
+        let Stepper { plan, world, is_stirred, .. } = &mut self.stepper;
+        for token in &world.tokens {
+            is_stirred[plan.realm(token.pc).behaviour] |= match plan.ops[token.pc as usize] {
+                Op::Wait { .. } => token.due <= world.now,
+                Op::Accept(_) => !world.messages.is_empty(),
+                _ => true,
+            };
         }
     }
 

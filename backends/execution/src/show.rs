@@ -9,6 +9,9 @@ use pipeline_ir::*;
 use crate::step::Stepper;
 
 const MOST_DEPTH: usize = 64;
+/// In a trace, of a longer sequence or string only both ends are shown.
+const MOST_TRACED_ITEMS: usize = 32;
+const MOST_TRACED_BYTES: usize = 500;
 const MOST_OBJECTS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +44,7 @@ pub(crate) struct Identities {
     pub(crate) numbers: std::collections::HashMap<ObjectId, usize>,
     open: Vec<Option<ObjectId>>,
     spelled: usize,
+    is_brief: bool,
 }
 
 impl Stepper<'_> {
@@ -50,12 +54,26 @@ impl Stepper<'_> {
             Value::Object(object) if object.index() < self.plan.program.objects.len() => {
                 self.plan.path(self.plan.program.objects[*object].site)
             }
-            _ => self.shown(value, false, &mut Identities::default()).to_string(),
+            _ => self.shown(value, false, &mut Identities { is_brief: true, ..Identities::default() }).to_string(),
         }
     }
 
     pub(crate) fn shown(&mut self, value: &Value, many: bool, identities: &mut Identities) -> Shown {
         match value {
+            Value::Sequence(items) if identities.is_brief && items.len() > MOST_TRACED_ITEMS => {
+                let ends = items[..MOST_TRACED_ITEMS / 2].iter().chain(&items[items.len() - MOST_TRACED_ITEMS / 2..]);
+                let mut shown: Vec<_> = ends.map(|item| self.shown(item, false, identities)).collect();
+                shown.insert(
+                    MOST_TRACED_ITEMS / 2,
+                    Shown::Name(format!("… {} more …", items.len() - MOST_TRACED_ITEMS)),
+                );
+                Shown::Sequence(shown)
+            }
+            Value::String(text) if identities.is_brief && text.len() > MOST_TRACED_BYTES => {
+                let [head, tail] =
+                    [MOST_TRACED_BYTES / 2, text.len() - MOST_TRACED_BYTES / 2].map(|at| text.floor_char_boundary(at));
+                Shown::String(format!("{}…{}", &text[..head], &text[tail..]))
+            }
             _ if many || matches!(value, Value::Sequence(_)) => {
                 Shown::Sequence(value.items().iter().map(|item| self.shown(item, false, identities)).collect())
             }
@@ -90,26 +108,25 @@ impl Stepper<'_> {
             .is_none_or(|it| self.world.instances[it].alive);
         let is_open = object.is_some() && identities.open.contains(&object);
         identities.spelled += 1;
-        let features =
-            (!is_open && identities.open.len() < MOST_DEPTH && identities.spelled < MOST_OBJECTS).then(|| {
-                let fields: Vec<_> = match fixed {
-                    Some(object) => {
-                        object.fields.iter().map(|&(feature, slot)| (feature, program.slots[slot].many)).collect()
-                    }
-                    None => {
-                        class.iter().flat_map(|class| &class.fields).map(|field| (field.feature, field.many)).collect()
-                    }
-                };
-                identities.open.push(object);
-                let features = fields.into_iter().map(|(feature, many)| {
-                    let field =
-                        self.evaluator.read_field(&plan.code, value, feature, &mut self.world).unwrap_or_default();
-                    (plan.sources.name(program.features[feature]).to_owned(), self.shown(&field, many, identities))
-                });
-                let features = features.collect();
-                identities.open.pop();
-                features
+        let features = (!is_open
+            && identities.open.len() < MOST_DEPTH
+            && identities.spelled < if identities.is_brief { MOST_TRACED_ITEMS * 2 } else { MOST_OBJECTS })
+        .then(|| {
+            let fields: Vec<_> = match fixed {
+                Some(object) => {
+                    object.fields.iter().map(|&(feature, slot)| (feature, program.slots[slot].many)).collect()
+                }
+                None => class.iter().flat_map(|class| &class.fields).map(|field| (field.feature, field.many)).collect(),
+            };
+            identities.open.push(object);
+            let features = fields.into_iter().map(|(feature, many)| {
+                let field = self.evaluator.read_field(&plan.code, value, feature, &mut self.world).unwrap_or_default();
+                (plan.sources.name(program.features[feature]).to_owned(), self.shown(&field, many, identities))
             });
+            let features = features.collect();
+            identities.open.pop();
+            features
+        });
         let type_name = site.map_or("", |site| plan.sources.name(site)).to_owned();
         Shown::Object(Box::new(ShownObject { type_name, identity, alive, features }))
     }

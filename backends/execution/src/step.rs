@@ -20,6 +20,9 @@ use crate::plan::{Op, Plan};
 use crate::trace::{Event, EventKind};
 use crate::world::{NO_FRAME, Status, Task, Time, World, from_seconds, nanoseconds, seconds};
 
+/// Up to this many are each asked whether they can move. A debug build takes both ways with small models.
+pub(crate) const FEW_BEHAVIOURS: usize = if cfg!(debug_assertions) { 1 } else { 8 };
+
 pub(crate) type Fallible<T = ()> = Result<T, Box<Fault>>;
 
 /// What can move.
@@ -45,6 +48,8 @@ pub(crate) struct Stepper<'a> {
     /// Each stimulus and its time, in the order of their times.
     pub(crate) agenda: Vec<(Time, usize)>,
     pub(crate) keeps_visits: bool,
+    /// For each behaviour, what `find_stirred` found.
+    pub(crate) is_stirred: Vec<bool>,
     serials: u64,
     /// What this move has left unsound so far. It may yet mend that.
     doubts: std::collections::BTreeMap<checks::Doubt, Box<Fault>>,
@@ -65,6 +70,7 @@ impl<'a> Stepper<'a> {
             until: setup.until.map(from_seconds),
             agenda: Vec::new(),
             keeps_visits: setup.visits,
+            is_stirred: Vec::new(),
             serials: 0,
             doubts: Default::default(),
             candidates: Vec::new(),
@@ -97,7 +103,7 @@ impl<'a> Stepper<'a> {
                 }
             }
         }
-        self.check_constraints()
+        self.check_constraints(None)
     }
 
     #[inline]
@@ -144,13 +150,32 @@ impl<'a> Stepper<'a> {
         }
         let tokens = movers.len();
         movers.extend((0..self.world.tasks.len()).filter(|&task| self.is_task_ready(task)).map(Mover::Task));
+        let is_sifted = self.plan.program.machines.len() > FEW_BEHAVIOURS;
+        if is_sifted {
+            self.find_stirred();
+        }
         for machine in self.plan.program.machines.ids() {
+            if is_sifted && !self.is_stirred[self.plan.behaviours[machine]] {
+                continue;
+            }
             let is_doing =
                 movers[..tokens].iter().any(|mover| self.plan.doing(pc(&self.world, mover)) == Some(machine));
             self.dispatches(machine, is_doing, |occurrence| movers.push(Mover::Dispatch(machine, occurrence)));
         }
         if movers.is_empty() {
             movers.extend(self.next_instant().map(Mover::Clock));
+        }
+    }
+
+    /// Marks each behaviour that may have something to dispatch, in one pass over the world and not one for each.
+    pub(crate) fn find_stirred(&mut self) {
+        let (plan, world, is_stirred) = (self.plan, &self.world, &mut self.is_stirred);
+        let behaviour_of = |state: StateId| plan.behaviours[plan.program.states[state].machine];
+        is_stirred.clone_from(&plan.awaits_change);
+        let due = world.timers.iter().filter(|timer| timer.due <= world.now).map(|timer| timer.source);
+        due.chain(world.completions.iter().copied()).for_each(|state| is_stirred[behaviour_of(state)] = true);
+        for machine in world.messages.iter().filter_map(|message| plan.routes.machines.get(message.to)).flatten() {
+            is_stirred[plan.behaviours[*machine]] = true;
         }
     }
 
@@ -170,8 +195,10 @@ impl<'a> Stepper<'a> {
 
     #[inline]
     pub(crate) fn make(&mut self, mover: Mover) -> Fallible {
+        let mut behaviour = None;
         if self.plan.has_checks {
             self.doubts.clear();
+            behaviour = self.behaviour_of(mover);
         }
         match mover {
             Mover::Token(index) => self.move_token(index)?,
@@ -185,7 +212,16 @@ impl<'a> Stepper<'a> {
         if !self.world.marked.is_empty() {
             self.forget_fallen_changes();
         }
-        if self.plan.has_checks { self.check_constraints() } else { Ok(()) }
+        if self.plan.has_checks { self.check_constraints(behaviour) } else { Ok(()) }
+    }
+
+    fn behaviour_of(&self, mover: Mover) -> Option<usize> {
+        match mover {
+            Mover::Token(index) => Some(self.plan.realm(self.world.tokens[index].pc).behaviour),
+            Mover::Task(index) => Some(self.plan.behaviours[self.machine_of(&self.world.tasks[index])]),
+            Mover::Dispatch(machine, _) => Some(self.plan.behaviours[machine]),
+            Mover::Clock(_) => None,
+        }
     }
 
     /// Whether any of the machines is still running.

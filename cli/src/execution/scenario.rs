@@ -205,12 +205,16 @@ impl Scenario {
             (!is_failure || expected.contains_key("end")) && includes(expected, outcome)
         };
         let strangers: Vec<_> = (0..reached.len())
-            .filter(|&it| !listed.iter().any(|expected| allows(expected, &reached[it])))
+            .filter(|&it| !from(listed, it).any(|expected| allows(expected, &reached[it])))
             .take(MOST_DIFFERENCES)
             .collect();
         let missing = listed
             .iter()
-            .filter(|expected| self.schedule.is_none() && !reached.iter().any(|outcome| allows(expected, outcome)));
+            .enumerate()
+            .filter(|&(position, expected)| {
+                self.schedule.is_none() && !from(reached, position).any(|outcome| allows(expected, outcome))
+            })
+            .map(|it| it.1);
         let reached = strangers
             .iter()
             .map(|&it| format!("reached, but not listed: {}", Value::from(self.recorded(&reached[it]))));
@@ -219,6 +223,12 @@ impl Scenario {
             .map(|expected| format!("listed, but not reached: {}", Value::from(expected.clone())));
         (reached.chain(missing).collect(), strangers)
     }
+}
+
+/// All the outcomes, from this position round to it. Recorded ones are in the order found, so a match comes at once.
+fn from(outcomes: &[Json], position: usize) -> impl Iterator<Item = &Json> {
+    let (before, after) = outcomes.split_at(position.min(outcomes.len()));
+    after.iter().chain(before)
 }
 
 fn includes(expected: &Json, found: &Json) -> bool {

@@ -13,7 +13,7 @@ mod objects;
 mod tests;
 
 pub use arithmetic::{binary, unary};
-pub use builtins::append;
+pub use builtins::{append, dequeue, enqueue, shorten};
 pub use evaluate::Evaluator;
 pub use fault::{Fault, FaultKind};
 pub use objects::{Instance, class_of, conform, has_enough, has_type, within_bound};

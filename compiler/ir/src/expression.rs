@@ -255,6 +255,19 @@ impl Expression {
         if let ExpressionKind::Constant(value) = &self.kind { Some(value) } else { None }
     }
 
+    /// The slot, and the features after it, that it reads.
+    pub fn as_place(&self) -> Option<Place> {
+        match &self.kind {
+            ExpressionKind::Slot(slot) => Some((*slot).into()),
+            ExpressionKind::Field(inner, feature) => {
+                let mut place = inner.as_place()?;
+                place.path.push(*feature);
+                Some(place)
+            }
+            _ => None,
+        }
+    }
+
     /// Visits this expression, then its operands at any depth.
     pub fn visit<'a>(&'a self, visit: &mut dyn FnMut(&'a Expression)) {
         use ExpressionKind::*;

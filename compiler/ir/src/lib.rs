@@ -27,4 +27,4 @@ pub use program::{
 };
 pub use sources::{Source, Sources};
 pub use statechart::{Machine, State, StateKind, Transition, Trigger};
-pub use value::{Quantity, Real, Record, Unit, Value};
+pub use value::{Items, Quantity, Real, Record, Unit, Value};

@@ -253,10 +253,15 @@ impl Program {
         self.objects.iter().filter(move |(_, object)| object.owner == Some(owner))
     }
 
-    /// The object that performs one of the actions that begin at time 0.
-    pub fn performer(&self, action: ActionId) -> Option<ObjectId> {
-        let (id, object) = self.objects.iter().find(|it| it.1.kind == ObjectKind::Performance(Some(action)))?;
-        Some(object.owner.unwrap_or(id))
+    /// The object that performs each action that is one itself, as those that begin at time 0 are.
+    pub fn performers(&self) -> Table<ActionId, Option<ObjectId>> {
+        let mut performers: Table<_, _> = self.actions.ids().map(|_| None).collect();
+        for (id, object) in self.objects.iter() {
+            if let ObjectKind::Performance(Some(action)) = object.kind {
+                performers[action] = Some(object.owner.unwrap_or(id));
+            }
+        }
+        performers
     }
 
     /// `state`, then the states around it, up to its machine's root.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use num_bigint::BigInt;
@@ -26,10 +27,18 @@ pub enum Value {
     Large(Arc<BigInt>),
     String(Arc<String>),
     /// Two or more values.
-    Sequence(Arc<Vec<Value>>),
+    Sequence(Arc<Items>),
     Record(Arc<Record>),
     Quantity(Arc<Quantity>),
     Unit(Arc<Unit>),
+}
+
+/// The values of a sequence. One that has a single owner grows at its end, and shrinks at its start, in constant time.
+#[derive(Debug)]
+pub struct Items {
+    all: Vec<Value>,
+    /// How many at the start of `all` have been removed.
+    gone: usize,
 }
 
 /// A finite number, never negative zero.
@@ -75,6 +84,61 @@ impl Real {
     }
 }
 
+impl Items {
+    pub fn extend(&mut self, more: &[Value]) {
+        self.all.extend_from_slice(more);
+    }
+
+    pub fn remove_first(&mut self) {
+        self.all[self.gone] = Value::Null;
+        self.gone += 1;
+        if self.gone > self.all.len() / 2 {
+            self.all.drain(..std::mem::take(&mut self.gone));
+        }
+    }
+}
+
+impl From<Vec<Value>> for Items {
+    fn from(all: Vec<Value>) -> Self {
+        Self { all, gone: 0 }
+    }
+}
+
+impl Deref for Items {
+    type Target = [Value];
+
+    #[inline]
+    fn deref(&self) -> &[Value] {
+        &self.all[self.gone..]
+    }
+}
+
+impl DerefMut for Items {
+    fn deref_mut(&mut self) -> &mut [Value] {
+        &mut self.all[self.gone..]
+    }
+}
+
+impl Clone for Items {
+    fn clone(&self) -> Self {
+        self.to_vec().into()
+    }
+}
+
+impl PartialEq for Items {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Items {}
+
+impl Hash for Items {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (**self).hash(state);
+    }
+}
+
 impl Eq for Real {}
 
 impl Hash for Real {
@@ -86,7 +150,7 @@ impl Hash for Real {
 impl Value {
     /// The items must not be sequences, or null.
     pub fn sequence(mut items: Vec<Value>) -> Self {
-        if items.len() > 1 { Self::Sequence(Arc::new(items)) } else { items.pop().unwrap_or_default() }
+        if items.len() > 1 { Self::Sequence(Arc::new(items.into())) } else { items.pop().unwrap_or_default() }
     }
 
     #[inline]

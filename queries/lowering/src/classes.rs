@@ -29,6 +29,9 @@ impl Lowering<'_, '_> {
         self.classes.insert(element, class);
         self.class_elements.push(element);
         self.defaults.insert(element, vec![Work::Invariants(element)]);
+        let members: Vec<_> =
+            model.members_in_role(element, Role::Variant).filter(|_| kind == ClassKind::Enumeration).collect();
+        self.literals.extend(members.iter().zip(0..).map(|(&member, index)| (member, Value::Literal(class, index))));
         let generals: Vec<_> =
             self.own_generals(element).skip(1).filter(|&it| !model.kind(it).is(Kind::Feature)).collect();
         self.program.classes[class].generals = generals.into_iter().map(|general| self.class(general)).collect();
@@ -40,7 +43,7 @@ impl Lowering<'_, '_> {
         }
         if kind == ClassKind::Enumeration {
             let literal = |name: &str| Literal { name: name.into(), value: Value::Null };
-            let members: Vec<_> = model.members_in_role(element, Role::Variant).collect();
+
             self.program.classes[class].literals = members.iter().map(|&it| literal(self.name(it))).collect();
             for (index, member) in members.into_iter().enumerate() {
                 self.program.classes[class].literals[index].value = self.literal_value(class, member);
@@ -130,8 +133,8 @@ impl Lowering<'_, '_> {
 
     pub(crate) fn literal_of(&mut self, element: ElementId) -> Option<Value> {
         let owner = self.model.owner(element).filter(|&it| self.model.kind(it).is(Kind::EnumerationDefinition))?;
-        let index = self.model.members_in_role(owner, Role::Variant).position(|it| it == element)?;
-        Some(Value::Literal(self.class(owner), index as u32))
+        self.class(owner);
+        self.literals.get(&element).cloned()
     }
 
     pub(crate) fn feature_id(&mut self, feature: ElementId) -> FeatureId {

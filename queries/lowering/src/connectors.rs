@@ -151,7 +151,7 @@ impl Lowering<'_, '_> {
             (Meaning::Slot(slot), other) => {
                 let at = Mention::new(Some(link.scope), link.site);
                 let value = self.value_of(at, other)?;
-                match (self.pin_holder(link, slot), crate::names::as_place(value.clone())) {
+                match (self.pin_holder(link, slot), value.as_place()) {
                     (Some(holder), Some(place))
                         if link.kind == ConnectionKind::Flow
                             || self.direction(self.origins[slot].feature) == Flags::OUT =>
@@ -287,7 +287,7 @@ impl Lowering<'_, '_> {
         let site = link.site;
         match (self.pin_holder(link, from), self.pin_holder(link, to)) {
             (Some(source), Some(_)) => {
-                let own = self.instances[link.scope].scratch.iter().find(|it| it.0 == link.element).map(|it| it.1);
+                let own = self.inboxes.get(&(link.scope, link.element)).copied();
                 let inbox = match self.inputs.get(&to) {
                     Some(&Input::Delivery(inbox, _)) => inbox,
                     _ => own.unwrap_or_else(|| self.add_hidden_slot(link.element, None)),

@@ -109,6 +109,10 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) program: Program,
     pub(crate) sources: Sources,
     pub(crate) instances: Table<InstanceId, Instance>,
+    pub(crate) object_instances: Table<ObjectId, InstanceId>,
+    /// The slot in which the deliveries of a flow of an instance wait.
+    pub(crate) inboxes: HashMap<(InstanceId, ElementId), SlotId>,
+    pub(crate) literals: HashMap<ElementId, Value>,
     pub(crate) origins: Table<SlotId, SlotOrigin>,
     pub(crate) work: VecDeque<Work>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -133,7 +137,7 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) assigned: HashSet<SlotId>,
     pub(crate) assigned_fields: HashSet<FeatureId>,
     /// Behaviours that are named but never performed. Each is defined by itself, not with its owner.
-    pub(crate) idle: Vec<InstanceId>,
+    pub(crate) idle: HashSet<InstanceId>,
     pub(crate) assigned_features: HashSet<ElementId>,
     /// What flows, bindings and `--set` give a slot in place of its declared value.
     pub(crate) inputs: HashMap<SlotId, Input>,
@@ -215,7 +219,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
             value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends
-            asserts_all asserting claims inlining locals)
+            asserts_all asserting claims inlining object_instances inboxes literals locals)
     }
 
     fn complete(&mut self) {

@@ -7,6 +7,7 @@ use pipeline_syntax::{Flags, Kind, RelationKind, Role};
 use crate::context::{Instance, InstanceId, InstanceKind, Lowerable, Lowering, Member, SlotOrigin, Style, Work};
 
 const MOST_INSTANCES: usize = 500_000;
+const MOST_UNROLLED: usize = 500;
 const MOST_DEPTH: usize = 1_000;
 
 impl Lowering<'_, '_> {
@@ -91,7 +92,10 @@ impl Lowering<'_, '_> {
         let site = self.sources.unnamed(self.head(element));
         self.origins.push(SlotOrigin { feature: element, holder });
         let slot = self.program.slots.push(Slot { many: true, ..Slot::new(site, Type::Any, Initial::Unset) });
-        holder.into_iter().for_each(|holder| self.instances[holder].scratch.push((element, slot)));
+        if let Some(holder) = holder {
+            self.instances[holder].scratch.push((element, slot));
+            self.inboxes.insert((holder, element), slot);
+        }
         slot
     }
 
@@ -117,6 +121,7 @@ impl Lowering<'_, '_> {
         let class = class.map(|definition| self.class(definition));
         let object = self.program.objects.push(Object { site, kind, owner, class, fields: Vec::new() });
         self.instances[instance].object = Some(object);
+        self.object_instances.push(instance);
         object
     }
 
@@ -173,11 +178,11 @@ impl Lowering<'_, '_> {
         let mut place = self.program.starts.len();
         self.declare_all_data(instance, &features, true)?;
         self.running.extend(runs.then_some(instance));
+        let exhibited: foldhash::HashSet<_> =
+            behaviours.iter().filter_map(|&it| self.model.related(it, RelationKind::References)).collect();
         for &behaviour in &behaviours {
-            let is_exhibited = behaviours.iter().any(|&other| {
-                let exhibited = self.model.related(other, RelationKind::References);
-                other != behaviour && self.aliases(behaviour).any(|it| Some(it) == exhibited)
-            });
+            let own = self.model.related(behaviour, RelationKind::References);
+            let is_exhibited = self.aliases(behaviour).any(|it| Some(it) != own && exhibited.contains(&it));
             if is_exhibited
                 || self.is_allocation(behaviour)
                 || self.multiplicity(behaviour)?.is_some_and(|it| it.upper == Some(0))
@@ -330,15 +335,7 @@ impl Lowering<'_, '_> {
     ) -> Lowerable<InstanceId> {
         self.refuse_variation(element)?;
         self.refuse_bound_behaviour(element)?;
-        let repeats = |it: InstanceId| match self.instances[it] {
-            Instance { kind: InstanceKind::Action(_, Style::Callee), element: callee, .. }
-                if Some(callee) == self.definition(element) =>
-            {
-                true
-            }
-            Instance { kind, element: around, .. } => around == element && matches!(kind, InstanceKind::Action(..)),
-        };
-        if style != Style::Callee && self.performs_another(element) && self.scopes(parent).any(repeats) {
+        if style != Style::Callee && self.closes_recursion(element, parent) {
             style = Style::Caller;
         }
         let site = self.named_site(element, parent.map(|it| self.instances[it].site));
@@ -375,9 +372,24 @@ impl Lowering<'_, '_> {
         Ok(instance)
     }
 
-    /// Whether its steps come from a definition or another usage, so that it can be the place where a recursion closes.
-    fn performs_another(&self, element: ElementId) -> bool {
-        self.performed(element).is_some()
+    /// Whether a step is to call what it performs, rather than have a copy of that.
+    ///
+    /// A recursion is copied until a usage comes round again, so that names reach into its first level. But an action
+    /// that uses itself in many places would be copied for each order of those, so a large entry calls at once.
+    fn closes_recursion(&self, element: ElementId, parent: Option<InstanceId>) -> bool {
+        let Some(performed) = self.performed(element) else { return false };
+        let mut step = element;
+        self.scopes(parent).any(|scope| {
+            let Instance { kind, element: around, .. } = self.instances[scope];
+            let inner = std::mem::replace(&mut step, around);
+            let is_copy = || {
+                (around == performed || self.performed(around) == Some(performed))
+                    && self.model.owner(inner).is_some_and(|owner| self.model.specializes(performed, owner))
+            };
+            matches!(kind, InstanceKind::Action(_, style) if around == element
+            || style == Style::Callee && Some(around) == self.definition(element)
+            || self.instances.len() > MOST_UNROLLED && is_copy())
+        })
     }
 
     pub(crate) fn performed(&self, element: ElementId) -> Option<ElementId> {

@@ -132,7 +132,7 @@ impl Lowering<'_, '_> {
     fn part_at(&self, value: &Expression) -> Option<InstanceId> {
         let ExpressionKind::Binary(BinaryOp::Index, items, position) = &value.kind else { return None };
         let item = code::binary(&self.program, BinaryOp::Index, items.as_constant()?, position.as_constant()?).ok()?;
-        self.instances.iter().find(|it| it.1.object.is_some_and(|object| item == Value::Object(object))).map(|it| it.0)
+        if let Value::Object(object) = item { Some(self.object_instances[object]) } else { None }
     }
 
     /// Folds only what has a unit in it: what `/` of two integers means is up to the back end.

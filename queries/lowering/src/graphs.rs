@@ -211,8 +211,9 @@ impl Lowering<'_, '_> {
         let siblings = model.summary(edge).members(syntax.owner);
         let mut before =
             siblings[..siblings.partition_point(|&node| node < edge.node)].iter().rev().map(|&node| edge.at(node));
-        let nearest = before.find(|&it| it == from[0] || model.kind(it) == Kind::InitialNode);
-        if written[0].is_some() || nearest != Some(from[0]) {
+        if written[0].is_some()
+            || before.find(|&it| it == from[0] || model.kind(it) == Kind::InitialNode) != Some(from[0])
+        {
             from[0] = self.own_start(from[0]);
         }
         Ok([from, end(written[1], &following, "after")?])

@@ -253,7 +253,7 @@ impl Lowering<'_, '_> {
                 Some(Meaning::Instances(instances))
             }
             Meaning::Slot(other) if is_shared => Some(Meaning::Slot(other)),
-            Meaning::Value(field) if is_shared && as_place(field.clone()).is_some() => Some(Meaning::Value(field)),
+            Meaning::Value(field) if is_shared && field.as_place().is_some() => Some(Meaning::Value(field)),
             _ => None,
         }
     }
@@ -314,7 +314,7 @@ impl Lowering<'_, '_> {
         let idle = self.declare_structure(own, Some(owner), site, false)?;
         let member = Member::Instances(vec![idle], None);
         self.instances[owner].members.insert(feature, member);
-        self.idle.push(idle);
+        self.idle.insert(idle);
         self.work.push_back(Work::Instance(idle));
         Ok(Meaning::Instances(vec![idle]))
     }
@@ -366,7 +366,7 @@ impl Lowering<'_, '_> {
     /// None if the expression is nothing that can be assigned.
     pub(crate) fn place(&mut self, scope: InstanceId, file: FileId, expr: &Expr) -> Lowerable<Option<Place>> {
         if let ExprKind::Member(..) = expr.kind {
-            return self.expression(Some(scope), file, expr).map(as_place);
+            return self.expression(Some(scope), file, expr).map(|it| it.as_place());
         }
         let ExprKind::Reference(path) = &expr.kind else { return Ok(None) };
         let (at, chain) = (self.mention(Some(scope), expr.range.in_file(file)), self.chain(file, path)?);
@@ -375,7 +375,7 @@ impl Lowering<'_, '_> {
 
     pub(crate) fn place_of_chain(&mut self, at: Mention, chain: &[ElementId]) -> Lowerable<Option<Place>> {
         let meaning = self.resolve_chain(at, chain)?;
-        self.value_of(at, meaning).map(as_place)
+        self.value_of(at, meaning).map(|it| it.as_place())
     }
 
     /// An assignment, noted so that the slot is not taken to be bound.
@@ -387,16 +387,5 @@ impl Lowering<'_, '_> {
         }
         self.assigned_fields.extend(&place.path);
         Statement::assign(site, place, value)
-    }
-}
-
-/// The slot, and the features after it, that an expression reads.
-pub(crate) fn as_place(value: Expression) -> Option<Place> {
-    match value.kind {
-        ExpressionKind::Slot(slot) => Some(slot.into()),
-        ExpressionKind::Field(inner, feature) => {
-            as_place(*inner).map(|place| Place { path: [place.path, vec![feature]].concat(), ..place })
-        }
-        _ => None,
     }
 }

@@ -1,6 +1,7 @@
 //! `perform hook` names the `hook` of the definition that it is written in, but performs that of the instance around
 //! it, which may have redefined it.
 
+use foldhash::HashSet;
 use pipeline_model::ElementId;
 use pipeline_syntax::Kind;
 
@@ -39,13 +40,10 @@ impl Lowering<'_, '_> {
         if overriders.is_empty() {
             return own;
         }
-        let mut features = Vec::new();
-        for feature in overriders.into_iter().flat_map(|it| self.features(it)).chain(own) {
-            if !features.contains(&feature) {
-                features.push(feature);
-            }
-        }
-        let redefined: Vec<_> = features.iter().flat_map(|&it| self.aliases(it).skip(1)).collect();
+        let mut seen = HashSet::default();
+        let mut features: Vec<_> =
+            overriders.into_iter().flat_map(|it| self.features(it)).chain(own).filter(|&it| seen.insert(it)).collect();
+        let redefined: HashSet<_> = features.iter().flat_map(|&it| self.aliases(it).skip(1)).collect();
         features.retain(|it| !redefined.contains(it));
         features
     }

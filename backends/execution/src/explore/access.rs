@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use pipeline_ir::*;
 
 use crate::Setup;
-use crate::plan::{Op, Pc, Plan, Receiver, Role, transition_expressions};
+use crate::plan::{Hold, Op, Pc, Plan, Receiver, Role, transition_expressions};
 
 /// Locations beyond this many share bits, which only makes more moves look dependent.
 const MOST_LOCATIONS: usize = 4096;
@@ -50,7 +50,7 @@ pub(super) struct Accesses {
     /// Words in the first part of a row, and in the second.
     words: usize,
     pub(super) width: usize,
-    /// For each operation, then twice for each machine, then for each transition.
+    /// For each operation, then three times for each machine, then for each transition.
     own: Vec<u64>,
     now: Vec<u64>,
     future: Vec<u64>,
@@ -60,6 +60,7 @@ pub(super) struct Accesses {
     /// For each operation that waits at a gate, its barrier.
     pub(super) arrivals: HashMap<Pc, usize>,
     machines: usize,
+    has_plain_entry: Vec<bool>,
     is_read: Vec<bool>,
     is_written: Vec<bool>,
 }
@@ -71,6 +72,10 @@ impl Accesses {
         let mut prints: Vec<_> = (0..plan.ops.len() as Pc).map(|pc| survey.of_op(pc)).collect();
         prints.extend(program.machines.ids().map(|machine| survey.of_machine(machine)));
         prints.extend(program.machines.ids().map(|machine| survey.of_idle_machine(machine)));
+        let entries: Vec<_> = program.machines.ids().map(|machine| survey.of_entry(machine)).collect();
+        let has_plain_entry = entries.iter().map(Option::is_some).collect();
+        let (entries, entry_actions): (Vec<_>, Vec<_>) = entries.into_iter().map(Option::unwrap_or_default).unzip();
+        prints.extend(entries);
         prints.extend(program.transitions.values().map(|transition| survey.of_transition(transition)));
         prints.iter_mut().for_each(|print| survey.add_invariants(print));
         let (mut is_read, mut is_written) = (survey.observed_slots(), vec![false; program.slots.len()]);
@@ -156,6 +161,10 @@ impl Accesses {
                 unite(&mut row[..2 * words], &of_ops[pc * width..][..width]);
             }
         }
+        for (machine, starts) in entry_actions.into_iter().enumerate() {
+            let row = &mut of_machines[(2 * program.machines.len() + machine) * width..][..2 * words];
+            starts.into_iter().for_each(|pc| _ = unite(row, &of_ops[pc as usize * width..][..width]));
+        }
         let leaves = leaves.into_iter().map(|it| it != 0).collect();
         Self {
             words,
@@ -167,6 +176,7 @@ impl Accesses {
             barriers,
             arrivals,
             machines: program.machines.len(),
+            has_plain_entry,
             is_read,
             is_written,
         }
@@ -202,15 +212,31 @@ impl Accesses {
         self.future((self.leaves.len() + self.machines + machine.index()) as Pc)
     }
 
+    /// All that a machine may touch in entering its initial states, if that is known.
+    pub(super) fn entry(&self, machine: MachineId) -> Option<&[u64]> {
+        self.has_plain_entry[machine.index()]
+            .then(|| self.future((self.leaves.len() + 2 * self.machines + machine.index()) as Pc))
+    }
+
     /// What a transition's trigger and guard read.
     pub(super) fn transition(&self, transition: TransitionId) -> &[u64] {
-        self.own((self.leaves.len() + 2 * self.machines + transition.index()) as Pc)
+        self.own((self.leaves.len() + 3 * self.machines + transition.index()) as Pc)
     }
 
     #[inline]
     pub(super) fn conflict(&self, a: &[u64], b: &[u64]) -> bool {
+        self.conflict_in(0..self.words, a, b)
+    }
+
+    /// The words in which a row reads or writes anything.
+    pub(super) fn words_in(&self, row: &[u64]) -> impl Iterator<Item = usize> {
+        (0..self.words).filter(|&word| row[word] | row[self.words + word] != 0)
+    }
+
+    #[inline]
+    pub(super) fn conflict_in(&self, mut among: impl Iterator<Item = usize>, a: &[u64], b: &[u64]) -> bool {
         let words = self.words;
-        (0..words).any(|word| a[words + word] & (b[word] | b[words + word]) | a[word] & b[words + word] != 0)
+        among.any(|word| a[words + word] & (b[word] | b[words + word]) | a[word] & b[words + word] != 0)
     }
 
     pub(super) fn is_empty(&self, row: &[u64]) -> bool {
@@ -249,6 +275,12 @@ struct Survey<'a> {
     setup: &'a Setup,
     terminable: Vec<ActionId>,
     has_extent: bool,
+    transitions: Table<MachineId, Vec<&'a Transition>>,
+    /// For each machine, the operations at which its actions wait for a signal or a change.
+    waits: Table<MachineId, Vec<Pc>>,
+    calls: Vec<(Pc, &'a Call)>,
+    /// Whether a machine may send as it starts, which goes ahead of the signals from outside.
+    has_early_sends: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -258,7 +290,34 @@ impl<'a> Survey<'a> {
             .iter()
             .filter_map(|op| if let Op::Terminate(action) = op { Some(*action) } else { None })
             .collect();
-        Self { plan, setup, terminable, has_extent: plan.has_extent() }
+        let (program, mut calls) = (plan.program, Vec::new());
+        let mut transitions: Table<_, Vec<_>> = program.machines.ids().map(|_| Vec::new()).collect();
+        program.transitions.values().for_each(|it| transitions[program.states[it.owner].machine].push(it));
+        let mut waits: Table<_, Vec<_>> = program.machines.ids().map(|_| Vec::new()).collect();
+        for (pc, op) in (0..).zip(&plan.ops) {
+            match (op, plan.machine_at(pc)) {
+                (Op::When(_) | Op::Accept(_), Some(machine)) => waits[machine].push(pc),
+                (Op::Call(call), _) => calls.push((pc, *call)),
+                _ => {}
+            }
+        }
+        let mut survey = Self {
+            plan,
+            setup,
+            terminable,
+            has_extent: plan.has_extent(),
+            transitions,
+            waits,
+            calls,
+            has_early_sends: false,
+        };
+        let sends = |&start: &Pc| {
+            let mut ops = plan.ops[start as usize..].iter().take_while(|op| !matches!(op, Op::Resume(_) | Op::Halt));
+            plan.is_atomic(start) && ops.any(|op| matches!(op, Op::Send { .. } | Op::Call(_)))
+        };
+        survey.has_early_sends = !program.stimuli.is_empty()
+            && program.machines.ids().any(|it| survey.of_entry(it).is_none_or(|(_, starts)| starts.iter().any(sends)));
+        survey
     }
 
     fn watched(&self) -> impl Iterator<Item = (Site, Expression)> {
@@ -349,9 +408,10 @@ impl<'a> Survey<'a> {
         print.reads.extend(self.terminable.iter().filter(is_cut_by).map(|&action| Location::Life(action)));
         let Footprint { reads, writes } = &mut print;
         match plan.ops[pc as usize] {
-            Op::Assign { slot, .. } | Op::AssignChecked { slot, .. } | Op::Extend { slot, .. } => {
-                writes.push(Location::Slot(slot))
-            }
+            Op::Assign { slot, .. }
+            | Op::AssignChecked { slot, .. }
+            | Op::Extend { slot, .. }
+            | Op::Shorten { slot, .. } => writes.push(Location::Slot(slot)),
             Op::AssignPath { place, .. } => {
                 writes.extend(
                     place.path.iter().flat_map(|&feature| self.field(feature)).chain([Location::Slot(place.slot)]),
@@ -400,18 +460,57 @@ impl<'a> Survey<'a> {
         print
     }
 
+    /// To take from a pool that nothing else takes from commutes with any send to it: that only adds to the end.
     fn of_machine(&self, machine: MachineId) -> Footprint {
-        let program = self.plan.program;
-        let writes = vec![Location::Machine(machine), Location::Pool(program.machines[machine].owner)];
+        let (routes, owner) = (&self.plan.routes, self.plan.program.machines[machine].owner);
+        let shares_pool = self.has_early_sends
+            || !routes.roaming.is_empty()
+            || routes.listeners[owner].iter().any(|it| it.machine != Some(machine));
+        let mut writes = vec![Location::Machine(machine)];
+        writes.extend(shares_pool.then_some(Location::Pool(owner)));
         let mut print = Footprint { reads: vec![Location::Everything], writes };
         print.writes.extend(self.setup.visits.then_some(Location::Visits));
-        for transition in program.transitions.values().filter(|it| program.states[it.owner].machine == machine) {
+        for transition in &self.transitions[machine] {
             transition_expressions(transition).for_each(|expression| self.read(expression, &mut print));
             if let Some(Trigger::Signal { payload: Some(slot), .. }) = transition.trigger {
                 print.writes.push(Location::Slot(slot));
             }
         }
         print
+    }
+
+    /// With where the actions on the way begin. None if entering can be interrupted, or passes a pseudostate.
+    fn of_entry(&self, machine: MachineId) -> Option<(Footprint, Vec<Pc>)> {
+        let (plan, program) = (self.plan, self.plan.program);
+        let mut print = Footprint { reads: vec![Location::Everything], writes: vec![Location::Machine(machine)] };
+        print.writes.extend(self.setup.visits.then_some(Location::Visits));
+        let (mut waiting, mut starts) = (vec![program.machines[machine].root], Vec::new());
+        let start = |action: ActionId| plan.scope(action).ops.start;
+        while let Some(id) = waiting.pop() {
+            let (state, compiled) = (&program.states[id], &plan.states[id]);
+            if !state.kind.is_proper() || compiled.hold != Hold::Nothing {
+                return None;
+            }
+            starts.extend(state.entry.into_iter().chain(state.during).map(start).chain(compiled.begin));
+            for transition in compiled.initial.iter().chain(&compiled.timed).map(|&it| &program.transitions[it]) {
+                transition_expressions(transition).for_each(|expression| self.read(expression, &mut print));
+            }
+            for transition in compiled.initial.iter().map(|&it| &program.transitions[it]) {
+                if program.states[transition.target].parent != Some(id) {
+                    return None;
+                }
+                starts.extend(transition.effect.map(start));
+                waiting.push(transition.target);
+            }
+            waiting.extend(compiled.substates.iter().filter(|_| state.kind == StateKind::Parallel));
+            waiting.dedup();
+        }
+        // After each move, the changes that a machine has seen are looked at again.
+        plan.changes[machine]
+            .iter()
+            .flat_map(|&it| transition_expressions(&program.transitions[it]))
+            .for_each(|it| self.read(it, &mut print));
+        Some((print, starts))
     }
 
     fn of_transition(&self, transition: &Transition) -> Footprint {
@@ -427,16 +526,14 @@ impl<'a> Survey<'a> {
         // A message that waits for either an action or the machine is taken once a guard holds.
         let shares_pool =
             plan.routes.listeners[owner].iter().chain(&plan.routes.roaming).any(|it| it.machine.is_none());
-        for transition in program.transitions.values().filter(|it| program.states[it.owner].machine == machine) {
+        for transition in &self.transitions[machine] {
             if shares_pool || matches!(transition.trigger, Some(Trigger::When(_))) {
                 transition_expressions(transition).for_each(|expression| self.read(expression, &mut print));
             }
         }
-        for pc in (0..plan.ops.len() as Pc).filter(|&pc| plan.machine_at(pc) == Some(machine)) {
-            if matches!(plan.ops[pc as usize], Op::When(_) | Op::Accept(_)) {
-                let waiting = self.of_op(pc);
-                print.reads.extend(waiting.reads.into_iter().chain(waiting.writes));
-            }
+        for &pc in &self.waits[machine] {
+            let waiting = self.of_op(pc);
+            print.reads.extend(waiting.reads.into_iter().chain(waiting.writes));
         }
         print.writes.clear();
         print
@@ -444,10 +541,7 @@ impl<'a> Survey<'a> {
 
     /// The calls of the action that ends at this `Return`.
     fn callers(&self, pc: Pc) -> impl Iterator<Item = (Pc, &'a Call)> {
-        let plan = self.plan;
-        let calls =
-            (0..).zip(&plan.ops).filter_map(|(pc, op)| if let Op::Call(call) = op { Some((pc, *call)) } else { None });
-        calls.filter(move |it| plan.scope(it.1.action).ops.contains(&pc))
+        self.calls.iter().copied().filter(move |it| self.plan.scope(it.1.action).ops.contains(&pc))
     }
 
     /// Where a token may go from an operation: within one move, or else at one instant and short of any barrier.

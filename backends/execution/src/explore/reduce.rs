@@ -7,12 +7,23 @@ use pipeline_ir::*;
 
 use super::access::{Accesses, Barrier, unite};
 use crate::plan::{Op, Pc};
-use crate::step::{Mover, Stepper};
+use crate::step::{Mover, Occurrence, Stepper};
+use crate::world::Status;
 
 #[derive(Clone, Copy)]
 enum Agent {
     Token(Pc),
     Machine(MachineId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Posture {
+    /// A signal that arrived now would give it another move.
+    Open,
+    /// It has a signal or a completion to dispatch first.
+    Engaged,
+    /// It does nothing but enter its initial states.
+    Entering,
 }
 
 #[derive(Default)]
@@ -23,12 +34,15 @@ pub(super) struct Reducer {
     /// For each mover, its agent; and for each agent, how many movers it has.
     owners: Vec<usize>,
     moves: Vec<usize>,
+    /// For each machine, what the moves that it can make depend on.
+    postures: Vec<Posture>,
     /// The tokens that cannot move before the clock does.
     asleep: Vec<Pc>,
     is_held: Vec<bool>,
     is_tried: Vec<bool>,
     held: Vec<usize>,
     next: Vec<u64>,
+    touched: Vec<usize>,
     reached: Vec<u64>,
     is_passed: Vec<bool>,
 }
@@ -92,6 +106,18 @@ impl Reducer {
         self.moves.clear();
         self.moves.resize(self.agents.len(), 0);
         self.owners.iter().for_each(|&agent| self.moves[agent] += 1);
+        self.postures.clear();
+        self.postures.extend(
+            world.statuses.iter().map(|&it| if it == Status::Starting { Posture::Entering } else { Posture::Open }),
+        );
+        for machine in world.tokens.iter().filter_map(|token| plan.machine_at(token.pc)) {
+            self.postures[machine.index()] = Posture::Open;
+        }
+        for mover in movers {
+            if let Mover::Dispatch(machine, Occurrence::Signal(_) | Occurrence::Completion(_)) = *mover {
+                self.postures[machine.index()] = Posture::Engaged;
+            }
+        }
     }
 
     /// Holds `first` and all that could interfere. Gives the number of their movers, if that is below `limit`.
@@ -110,18 +136,30 @@ impl Reducer {
         let (mut moves, mut position) = (self.moves[first], 0);
         while let Some(&agent) = self.held.get(position).filter(|_| moves < limit) {
             position += 1;
-            let next = match self.agents[agent] {
+            let rows = match self.agents[agent] {
                 // With overlapping performances, entering and leaving change what all the slots of a scope hold.
                 Agent::Token(pc) if accesses.leaves[pc as usize] && !stepper.world.frames.is_empty() => return None,
-                Agent::Token(pc) => accesses.now(pc),
-                Agent::Machine(machine) if self.moves[agent] == 0 => accesses.idle_machine(machine),
-                Agent::Machine(machine) => accesses.machine(machine),
+                Agent::Token(pc) => [Some(accesses.now(pc)), None],
+                Agent::Machine(machine) if self.moves[agent] == 0 => [Some(accesses.idle_machine(machine)), None],
+                Agent::Machine(machine) => match (self.postures[machine.index()], accesses.entry(machine)) {
+                    (Posture::Entering, Some(entry)) => [Some(entry), None],
+                    (Posture::Engaged, _) => [Some(accesses.machine(machine)), None],
+                    _ => [Some(accesses.machine(machine)), Some(accesses.idle_machine(machine))],
+                },
             };
-            if !unite(&mut self.next, next) {
+            let has_grown =
+                rows.into_iter().flatten().fold(false, |has_grown, row| unite(&mut self.next, row) | has_grown);
+            // A row has few bits, so only the words that have any are compared.
+            self.touched.clear();
+            self.touched.extend(accesses.words_in(&self.next).filter(|_| has_grown));
+            if self.touched.is_empty() {
                 continue;
             }
             for other in 0..self.agents.len() {
-                if moves < limit && !self.is_held[other] && accesses.conflict(next, future(self.agents[other])) {
+                if moves < limit
+                    && !self.is_held[other]
+                    && accesses.conflict_in(self.touched.iter().copied(), &self.next, future(self.agents[other]))
+                {
                     self.is_held[other] = true;
                     self.held.push(other);
                     moves += self.moves[other];

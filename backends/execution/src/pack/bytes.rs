@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
             6 => Value::Object(ObjectId(self.small())),
             7 => BigInt::from_signed_bytes_le(self.bytes()).into(),
             8 => self.text().into(),
-            9 => Value::Sequence(Arc::new(self.values())),
+            9 => Value::Sequence(Arc::new(self.values().into())),
             10 => Value::Record(Arc::new(Record { class: ClassId(self.small()), fields: self.values() })),
             11 => Value::Quantity(Arc::new(Quantity { number: self.value(), unit: self.unit() })),
             12 => Value::Unit(self.unit()),

@@ -32,15 +32,16 @@ pub(super) fn compile(plan: &mut Plan) {
         is_written: true,
         fresh: false,
     };
-    let mut behaviours = vec![0; program.machines.len()];
+
     for (behaviour, start) in program.starts.iter().enumerate() {
         match *start {
             Start::Action(action) => emitter.behaviour(action, Realm { behaviour, role: Role::Free }, Op::Halt),
-            Start::Machine(machine) => behaviours[machine.index()] = behaviour,
+            Start::Machine(machine) => emitter.plan.behaviours[machine] = behaviour,
         }
     }
     for (id, state) in program.states.iter() {
-        let realm = |role| Realm { behaviour: behaviours[state.machine.index()], role };
+        let behaviour = emitter.plan.behaviours[state.machine];
+        let realm = |role| Realm { behaviour, role };
         if !state.begin.is_empty() {
             emitter.realm = realm(Role::Atomic(id));
             emitter.plan.states[id].begin = Some(emitter.here());
@@ -57,7 +58,7 @@ pub(super) fn compile(plan: &mut Plan) {
     for transition in program.transitions.values() {
         let Some(action) = transition.effect else { continue };
         let home = transition.source.unwrap_or(transition.owner);
-        let behaviour = behaviours[program.states[home].machine.index()];
+        let behaviour = emitter.plan.behaviours[program.states[home].machine];
         emitter.behaviour(action, Realm { behaviour, role: Role::Atomic(home) }, Op::Resume(action));
     }
     emitter.plan.first_called = emitter.here();
@@ -340,7 +341,18 @@ impl<'a> Emitter<'_, 'a> {
         let op = match &statement.kind {
             StatementKind::Assign(place, value) if place.path.is_empty() => self.assignment(place.slot, value),
             StatementKind::Assign(place, value) => {
-                Op::AssignPath { place, value: self.routine(value), is_written: self.is_written }
+                let more = match &value.kind {
+                    ExpressionKind::Builtin(Builtin::Concatenate, parts)
+                        if let [own, more] = &parts[..]
+                            && own.as_place().as_ref() == Some(place) =>
+                    {
+                        Some(more)
+                    }
+                    _ => None,
+                };
+                self.reads.push(value);
+                let value = self.plan.code.compile(more.unwrap_or(value));
+                Op::AssignPath { place, value, appends: more.is_some(), is_written: self.is_written }
             }
             StatementKind::Send { payload, via, to } => {
                 Op::Send { payload: self.routine(payload), via: *via, to: to.as_ref().map(|to| self.routine(to)) }
@@ -392,7 +404,11 @@ impl<'a> Emitter<'_, 'a> {
     fn assignment(&mut self, slot: SlotId, value: &'a Expression) -> Op<'a> {
         let Slot { ty, many, .. } = self.plan.program.slots[slot];
         let is_own = |operand: &Expression| operand.kind == ExpressionKind::Slot(slot);
+        self.reads.push(value);
         let extension = match &value.kind {
+            ExpressionKind::Builtin(builtin @ (Builtin::Tail | Builtin::Dequeue), parts) if is_own(&parts[0]) => {
+                return Op::Shorten { slot, is_queue: *builtin == Builtin::Dequeue };
+            }
             ExpressionKind::Builtin(Builtin::Concatenate, parts) if many && parts.len() == 2 && is_own(&parts[0]) => {
                 Some((&parts[1], Growth::Items))
             }
@@ -404,7 +420,6 @@ impl<'a> Emitter<'_, 'a> {
             }
             _ => None,
         };
-        self.reads.push(value);
         match extension {
             Some((more, growth)) => Op::Extend { slot, more: self.plan.code.compile(more), growth },
             None if needs_check(&self.plan.program.slots[slot]) => {

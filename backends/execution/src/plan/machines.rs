@@ -95,7 +95,11 @@ pub(super) fn compile(plan: &mut Plan) {
         match transition.trigger {
             None => plan.states[source].awaits_completion = true,
             Some(Trigger::After(_) | Trigger::At(_)) => plan.states[source].timed.push(id),
-            Some(Trigger::When(_)) => plan.changes[program.states[source].machine].push(id),
+            Some(Trigger::When(_)) => {
+                let machine = program.states[source].machine;
+                plan.changes[machine].push(id);
+                plan.awaits_change[plan.behaviours[machine]] = true;
+            }
             Some(Trigger::Signal { .. } | Trigger::Timeout(_)) => {}
         }
     }

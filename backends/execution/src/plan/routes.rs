@@ -1,11 +1,13 @@
 //! Where a message goes from a port, and who listens at each object.
 
+use std::collections::HashSet;
+
 use pipeline_ir::*;
 
 use super::{Accept, Op, Pc, Plan, Receiver};
 
 /// How a message came to its object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Arrival {
     Directly,
     /// From outside the model, with no port named: it will do for any port.
@@ -26,7 +28,7 @@ impl Arrival {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Destination {
     pub(crate) part: ObjectId,
     pub(crate) arrival: Arrival,
@@ -51,6 +53,8 @@ pub(crate) struct Routes {
     pub(crate) listeners: Table<ObjectId, Vec<Listener>>,
     /// Those of behaviours whose object is known only to a run.
     pub(crate) roaming: Vec<Listener>,
+    /// For each object, the machines that it exhibits.
+    pub(crate) machines: Table<ObjectId, Vec<MachineId>>,
     /// For each machine, its bit in a message's audience.
     pub(crate) bits: Table<MachineId, u64>,
 }
@@ -77,22 +81,23 @@ impl Routes {
             outward: program.objects.ids().map(|port| destinations(program, &touching, port, &[false, true])).collect(),
             inward: program.objects.ids().map(|port| destinations(program, &touching, port, &[true])).collect(),
             listeners: program.objects.ids().map(|_| Vec::new()).collect(),
+            machines: program.objects.ids().map(|_| Vec::new()).collect(),
             ..Self::default()
         };
         for (port, _) in program.objects.iter().filter(|it| it.1.is_port()) {
             routes.inward[port]
                 .insert(0, Destination { part: part_of(program, port), arrival: Arrival::At(port), items: Vec::new() });
         }
-        let mut counts = vec![0; program.objects.len()];
-        for machine in program.machines.values() {
-            counts[machine.owner.index()] += 1;
-            routes.bits.push(1 << counts[machine.owner.index()].min(63));
+        for (id, machine) in program.machines.iter() {
+            routes.machines[machine.owner].push(id);
+            routes.bits.push(1 << routes.machines[machine.owner].len().min(63));
         }
+        let mut seen = HashSet::new();
         for transition in program.transitions.values() {
             let Some(Trigger::Signal { ty, via, .. }) = transition.trigger else { continue };
             let machine = program.states[transition.owner].machine;
             let listeners = &mut routes.listeners[program.machines[machine].owner];
-            if !listeners.iter().any(|it| (it.ty, it.via, it.machine) == (ty, via, Some(machine))) {
+            if seen.insert((ty, via, machine)) {
                 listeners.push(Listener { ty, via, machine: Some(machine), pc: None });
             }
         }
@@ -128,7 +133,7 @@ fn destinations(
         let part = part_of(program, port);
         std::iter::successors(Some(connection.owner), |&it| program.objects[it].owner).any(|it| it == part)
     };
-    let mut found: Vec<Destination> = Vec::new();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut waiting: std::collections::VecDeque<_> = sides.iter().map(|&inside| (start, inside, Vec::new())).collect();
     while let Some((port, inside, items)) = waiting.pop_front() {
         for connection in touching[port].iter().filter(|connection| is_inside(connection, port) == inside) {
@@ -145,7 +150,7 @@ fn destinations(
             let mut items = items.clone();
             items.extend(Some(connection.item).filter(|item| *item != Type::Any && !items.contains(item)));
             let destination = Destination { part: part_of(program, next), arrival, items: items.clone() };
-            if !found.contains(&destination) {
+            if seen.insert(destination.clone()) {
                 found.push(destination);
                 waiting.extend(program.objects[next].is_port().then_some((next, !from_within, items)));
             }

@@ -26,12 +26,13 @@ pub(super) enum Holder {
 }
 
 impl Stepper<'_> {
-    pub(super) fn check_constraints(&mut self) -> Fallible {
+    /// After a move of this behaviour, or else of the clock.
+    pub(super) fn check_constraints(&mut self, behaviour: Option<usize>) -> Fallible {
         let plan = self.plan;
         if let Some((_, fault)) = self.doubts.pop_first() {
             return Err(fault);
         }
-        if self.world.tokens.iter().any(|token| plan.is_atomic(token.pc)) {
+        if !plan.program.machines.is_empty() && self.world.tokens.iter().any(|token| plan.is_atomic(token.pc)) {
             return Ok(());
         }
         for index in 0..if plan.exposed.is_empty() { 0 } else { self.world.instances.len() } {
@@ -43,7 +44,11 @@ impl Stepper<'_> {
                     .or_else(|fault| if self.is_reachable(object) { Err(fault) } else { Ok(()) })?;
             }
         }
-        plan.constraints.iter().try_for_each(|&(constraint, routine)| self.assert(constraint.site, routine))
+        let check = |position: usize| self.assert(plan.constraints[position].0.site, plan.constraints[position].1);
+        match behaviour.and_then(|it| plan.watches.of(it)) {
+            Some(watched) => watched.iter().copied().try_for_each(check),
+            None => (0..plan.constraints.len()).try_for_each(check),
+        }
     }
 
     fn is_reachable(&self, wanted: ObjectId) -> bool {

@@ -218,7 +218,7 @@ impl Stepper<'_> {
         for (behaviour, start) in program.starts.iter().enumerate() {
             match *start {
                 Start::Machine(machine) if is_ended(program.machines[machine].owner) => self.terminate_machine(machine),
-                Start::Action(action) if program.performer(action).is_some_and(is_ended) => {
+                Start::Action(action) if plan.performers[action].is_some_and(is_ended) => {
                     self.cut_off(&plan.scope(action).ops, NO_FRAME)
                 }
                 Start::Machine(_) | Start::Action(_) => continue,

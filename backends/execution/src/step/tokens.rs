@@ -3,6 +3,7 @@
 use pipeline_ir::code::{FaultKind, conform};
 use pipeline_ir::*;
 
+use super::assignments::Assignment;
 use super::{Fallible, Stepper};
 use crate::plan::{Branch, Gate, Op, Pc};
 use crate::trace::EventKind;
@@ -45,7 +46,13 @@ impl Stepper<'_> {
         match self.plan.ops[token.pc as usize] {
             Op::Wait { .. } => token.due <= self.world.now,
             Op::Accept(accept) => self.plan.dispatcher(token.pc).is_none() && self.message_for(token, accept).is_some(),
-            Op::Arrive(gate) => self.opens(&self.plan.gates[gate], token),
+            Op::Arrive(gate) => {
+                let gate = &self.plan.gates[gate];
+                // Tokens that wait together are mostly neighbours, which spares a search for each.
+                let is_ahead =
+                    |other: &Token| other.frame == token.frame && (gate.arrivals.start..token.pc).contains(&other.pc);
+                !self.world.tokens[..index].last().is_some_and(is_ahead) && self.opens(gate, token)
+            }
             Op::When(condition) => {
                 self.swap_in(token.frame);
                 let holds = self.holds(condition);
@@ -223,7 +230,10 @@ impl Stepper<'_> {
                 self.review_slot(slot, site, is_written)?;
             }
             Op::Extend { slot, more, growth } => self.extend_slot(pc, slot, more, growth)?,
-            Op::AssignPath { place, value, is_written } => self.assign_path(pc, place, value, is_written)?,
+            Op::Shorten { slot, is_queue } => self.shorten_slot(pc, slot, is_queue),
+            Op::AssignPath { place, value, appends, is_written } => {
+                self.assign_path(pc, place, value, Assignment { root: place.slot, site, appends, is_written })?
+            }
             Op::NextItem { variable, items, position, exit } => {
                 let values = &mut self.world.values;
                 let at = if let Value::Integer(at) = values[position.index()] { at } else { 0 };

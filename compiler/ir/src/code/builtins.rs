@@ -1,5 +1,7 @@
 //! The functions of the Kernel Function Library.
 
+use std::collections::HashSet;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use num_bigint::BigInt;
@@ -14,11 +16,48 @@ use crate::{BinaryOp, Id, Program, Type, UnaryOp, Unit, Value};
 pub fn append(to: &mut Value, more: &Value) -> Result<(), FaultKind> {
     within_limit(to.items().len() + more.items().len(), "a sequence")?;
     match to {
-        Value::Sequence(items) => Arc::make_mut(items).extend_from_slice(more.items()),
+        Value::Sequence(items) => Arc::make_mut(items).extend(more.items()),
         Value::Null => *to = more.clone(),
         _ => *to = Value::sequence([to.items(), more.items()].concat()),
     }
     Ok(())
+}
+
+/// Removes the first item, in place if nothing else shares the sequence.
+pub fn shorten(items: &mut Value) {
+    match items.items() {
+        [_, last] => *items = last.clone(),
+        _ => dequeue(items),
+    }
+}
+
+/// A queue of deliveries is the one sequence whose items may be sequences, or that may have one item.
+pub fn enqueue(queue: &mut Value, delivery: Value) {
+    match queue {
+        Value::Sequence(items) => Arc::make_mut(items).extend(&[delivery]),
+        _ => *queue = Value::Sequence(Arc::new(vec![delivery].into())),
+    }
+}
+
+pub fn dequeue(queue: &mut Value) {
+    match queue {
+        Value::Sequence(items) if items.len() > 1 => Arc::make_mut(items).remove_first(),
+        _ => *queue = Value::Null,
+    }
+}
+
+/// Tells whether each of `some` is among `all`.
+fn membership<'a>(program: &'a Program, all: &'a Value, some: &Value) -> impl Fn(&Value) -> bool + use<'a> {
+    let (all, some) = (all.items(), some.items());
+    // Values of different kinds may be equal, as 1 and 1.0 are, and so may quantities in different units.
+    let is_plain =
+        |it: &Value| discriminant(it) == discriminant(&all[0]) && !matches!(it, Value::Quantity(_) | Value::Record(_));
+    let set: Option<HashSet<_>> =
+        (all.len().min(some.len()) > 16 && all.iter().chain(some).all(is_plain)).then(|| all.iter().collect());
+    move |item| match &set {
+        Some(set) => set.contains(item),
+        None => all.iter().any(|it| equal(program, it, item) == Ok(true)),
+    }
 }
 
 pub(super) fn call_builtin<M: Memory + ?Sized>(
@@ -35,6 +74,18 @@ pub(super) fn call_builtin<M: Memory + ?Sized>(
         (Concatenate, [first, rest @ ..]) => {
             rest.iter().try_for_each(|more| append(first, more))?;
             Ok(std::mem::take(first))
+        }
+        (Tail, [items]) => {
+            shorten(items);
+            Ok(std::mem::take(items))
+        }
+        (Enqueue, [queue, delivery]) => {
+            enqueue(queue, std::mem::take(delivery));
+            Ok(std::mem::take(queue))
+        }
+        (Dequeue, [queue]) => {
+            dequeue(queue);
+            Ok(std::mem::take(queue))
         }
         (IsAlive, [objects]) => {
             let lives = |item| created(item).is_none_or(|index| memory.instances()[index].alive);
@@ -85,9 +136,7 @@ fn section(first: &Value, last: &Value, size: usize) -> Result<std::ops::Range<u
 
 fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Result<Option<Value>, FaultKind> {
     let items = arguments.first().map_or(&[][..], Value::items);
-    let has = |all: &Value, item: &Value| all.items().iter().any(|it| equal(program, it, item) == Ok(true));
-    let includes = |all: &Value, some: &Value| some.items().iter().all(|item| has(all, item));
-    let kept = |keep: &dyn Fn(&Value) -> bool| Value::sequence(items.iter().filter(|it| keep(it)).cloned().collect());
+    let includes = |all: &Value, some: &Value| some.items().iter().all(membership(program, all, some));
     let size = Value::Integer(items.len() as i64);
     Ok(Some(match (builtin, arguments) {
         (Concatenate, []) => Value::Null,
@@ -99,10 +148,12 @@ fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Res
         (NotEmpty, _) => (!items.is_empty()).into(),
         (Includes, [all, some]) => includes(all, some).into(),
         (IncludesOnly, [a, b]) => (includes(a, b) && includes(b, a)).into(),
-        (Excludes, [all, some]) => (!some.items().iter().any(|item| has(all, item))).into(),
+        (Excludes, [all, some]) => (!some.items().iter().any(membership(program, all, some))).into(),
         (Equals, [a, b]) => equal(program, a, b)?.into(),
-        (Intersection, [_, other]) => kept(&|item| has(other, item)),
-        (Excluding, [_, other]) => kept(&|item| !has(other, item)),
+        (Intersection | Excluding, [own, other]) => {
+            let is_in_other = membership(program, other, own);
+            Value::sequence(items.iter().filter(|it| is_in_other(it) == (builtin == Intersection)).cloned().collect())
+        }
         (IncludingAt, [_, more, position]) => {
             let (before, after) = items.split_at(section(position, &Value::Integer(0), items.len())?.start);
             within_limit(items.len() + more.items().len(), "a sequence")?;
@@ -115,9 +166,8 @@ fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Res
         (Subsequence, [_, first, last @ ..]) => {
             Value::sequence(items[section(first, last.first().unwrap_or(&size), items.len())?].to_vec())
         }
-        (Head, _) => items.first().cloned().unwrap_or_default(),
+        (Head | Front, _) => items.first().cloned().unwrap_or_default(),
         (Last, _) => items.last().cloned().unwrap_or_default(),
-        (Tail, _) => Value::sequence(items.get(1..).unwrap_or_default().to_vec()),
         (Sum | Product, _) => {
             let (op, neutral) = if builtin == Sum { (BinaryOp::Add, 0) } else { (BinaryOp::Multiply, 1) };
             items.iter().try_fold(Value::Integer(neutral), |so_far, item| binary(program, op, &so_far, item))?
@@ -137,11 +187,6 @@ fn of_sequences(program: &Program, builtin: Builtin, arguments: &[Value]) -> Res
             }
             best.clone()
         }
-        // A queue of deliveries is the one sequence whose items may be sequences, or that may have one item.
-        (Enqueue, [_, delivery]) => Value::Sequence(Arc::new([items, std::slice::from_ref(delivery)].concat())),
-        (Front, _) => items.first().cloned().unwrap_or_default(),
-        (Dequeue, _) if items.len() > 1 => Value::Sequence(Arc::new(items[1..].to_vec())),
-        (Dequeue, _) => Value::Null,
         _ => return Ok(None),
     }))
 }

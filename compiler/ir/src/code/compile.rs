@@ -51,6 +51,11 @@ impl<'a> Code<'a> {
 
 const NULL: Operand = Operand::Constant(0);
 
+fn is_reshaped(local: Local, builtin: Builtin, arguments: &[Expression]) -> bool {
+    matches!(builtin, Builtin::Concatenate | Builtin::Tail)
+        && arguments.first().is_some_and(|first| first.kind == ExpressionKind::Local(local))
+}
+
 fn used_locals(expression: &Expression) -> u32 {
     let mut count = 0;
     expression.visit(&mut |inner| match inner.kind {
@@ -267,6 +272,19 @@ impl<'c, 'a> Emitter<'c, 'a> {
     fn steps(&mut self, steps: &[Step], free: Register) {
         for step in steps {
             match step {
+                Step::Assign(local, Expression { site, kind: ExpressionKind::Builtin(builtin, arguments) })
+                    if is_reshaped(*local, *builtin, arguments) =>
+                {
+                    let outer = std::mem::replace(&mut self.site, *site);
+                    self.routine.registers = self.routine.registers.max(free + 1);
+                    self.arguments(arguments[1..].iter(), free + 1);
+                    // The sequence is taken out of its local, so that it has one owner and changes in place.
+                    self.emit(Instruction::Move(free, NULL));
+                    self.emit(Instruction::Append(free, local.0));
+                    self.emit(Instruction::Builtin(free, *builtin, arguments.len() as u32));
+                    self.emit(Instruction::Append(local.0, free));
+                    self.site = outer;
+                }
                 Step::Assign(local, value) => {
                     let value = self.operand(value, free);
                     self.emit(Instruction::Move(local.0, value));

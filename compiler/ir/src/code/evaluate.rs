@@ -1,5 +1,6 @@
 //! The register machine. Calls of functions use a stack of its own, so deep recursion cannot overflow the thread's.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::arithmetic::{binary, integers, unary};
@@ -10,7 +11,9 @@ use crate::*;
 
 const MOST_CALLS: usize = 100_000;
 /// Bound slots and defaults are evaluated by native recursion.
-const MOST_NESTING: u32 = 400;
+const MOST_NESTING: u32 = 20_000;
+/// Below this depth nothing is remembered, and the stack is not looked at.
+const SHALLOW: u32 = 8;
 const MOST_STEPS: u64 = 200_000_000;
 
 /// Scratch space for evaluating. Keep one for each thread.
@@ -20,6 +23,8 @@ pub struct Evaluator {
     /// For each call in progress: where the caller goes on, and its first register.
     calls: Vec<(u32, usize)>,
     nesting: u32,
+    /// The bound slots that this evaluation has read deep down, so that values which share others take no exponential time.
+    known: HashMap<SlotId, Value>,
     /// Passes of loops, and calls, in this evaluation.
     steps: u64,
 }
@@ -78,6 +83,9 @@ impl Evaluator {
         self.calls.clear();
         self.nesting = 0;
         self.steps = 0;
+        if !self.known.is_empty() {
+            self.known.clear();
+        }
     }
 
     pub(super) fn slot<M: Memory + ?Sized>(
@@ -88,11 +96,20 @@ impl Evaluator {
         memory: &mut M,
     ) -> Result<Value, Box<Fault>> {
         match code.bound[slot] {
+            Some(_)
+                if self.nesting > SHALLOW
+                    && let Some(known) = self.known.get(&slot) =>
+            {
+                Ok(known.clone())
+            }
             Some(routine) => {
                 let (value, declared) = (self.nested(code, routine, None, free, memory)?, &code.program.slots[slot]);
                 within_bound(&value, declared.most)
                     .and_then(|()| enough_if_any(&value, declared.least))
                     .map_err(|kind| kind.at(declared.site))?;
+                if self.nesting > SHALLOW {
+                    self.known.insert(slot, value.clone());
+                }
                 Ok(value)
             }
             None => Ok(memory.slot(slot).clone()),
@@ -120,7 +137,10 @@ impl Evaluator {
             self.registers[free] = argument;
         }
         let calls = self.calls.len();
-        let result = self.run(code, routine, free, memory);
+        let result = match self.nesting > SHALLOW {
+            true => stacker::maybe_grow(128 << 10, 4 << 20, || self.run(code, routine, free, memory)),
+            false => self.run(code, routine, free, memory),
+        };
         // A fault leaves its calls behind, and the caller may go on in spite of it.
         self.calls.truncate(calls);
         self.nesting -= 1;

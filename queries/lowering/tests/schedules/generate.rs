@@ -219,6 +219,26 @@ impl Generator {
         text + "}"
     }
 
+    /// Machines that share nothing but their signals. Each sends to one port, which all the others hear.
+    pub(crate) fn network(&mut self) -> String {
+        let mut text = format!("{HEADER}part def Main {{\nconnect left.p to right.p; connect middle.p to right.p;\n");
+        self.route = " via p";
+        for part in ["left", "middle", "right"] {
+            let (attribute, variable) = (self.declare(1), self.variable());
+            let entry = self.one_of(&["", "", "entry send new B() via p;"]);
+            let mut states = format!("first start then s0; state s0 {{ {entry} }} state s1; state s2;\n");
+            for (from, to) in [(0, 1), (0, 2), (1, 2)] {
+                let trigger =
+                    self.one_of(&["", "accept A", "accept A", "accept B", "accept B", "accept after 1 [SI::s]"]);
+                let assign = format!("do assign {variable} := {to}");
+                let effect = self.one_of(&[&assign, "do send new A() via p", "do send new B() via p"]);
+                states += &format!("transition first s{from} {trigger} {effect} then s{to};\n");
+            }
+            text += &format!("part {part} {{ port p; {attribute} exhibit state mode {{ {states} }} }}\n");
+        }
+        text + "}"
+    }
+
     /// Regions that mostly keep to their own attributes.
     pub(crate) fn regions(&mut self) -> String {
         let mut text = format!("{HEADER}state def Main parallel {{\n");

@@ -99,3 +99,8 @@ fn every_schedule_of_talking_machines_ends_in_an_outcome_of_the_reduced_search()
 fn every_schedule_of_parallel_regions_ends_in_an_outcome_of_the_reduced_search() {
     check_all(Generator::regions);
 }
+
+#[test]
+fn every_schedule_of_a_network_of_machines_ends_in_an_outcome_of_the_reduced_search() {
+    check_all(Generator::network);
+}
