@@ -19,7 +19,8 @@ use rayon::prelude::*;
 pub(crate) use self::config::{Config, FILE_NAME as CONFIG_FILE};
 use self::discovery::{Discovery, Found, Request};
 use self::editing::Editing;
-use self::reading::{Contents, Unreadable, read};
+pub(crate) use self::reading::read_text;
+use self::reading::{Contents, Unreadable};
 
 /// The files as they were when they were last loaded.
 pub(crate) struct Project {
@@ -52,13 +53,6 @@ struct Loaded {
     file: File,
     unreadable: Option<Unreadable>,
     is_stale: bool,
-}
-
-/// The text of a file that is no model, such as a witness.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let Contents { text, unreadable } = read(path);
-    let problem = unreadable.map(|unreadable| unreadable.diagnostic(pipeline_diagnostics::FileId(0)).message);
-    problem.map_or(Ok(text), |problem| anyhow::bail!("{}: {problem}", path.display()))
 }
 
 impl Loader {

@@ -1,13 +1,14 @@
 //! `pipeline.toml`
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use pipeline_diagnostics::{Code, Diagnostic, Severity, codes};
 use serde::Deserialize;
 
+use super::read_text;
 use crate::commands::explain::code_named;
 
 pub(crate) const FILE_NAME: &str = "pipeline.toml";
@@ -18,7 +19,7 @@ pub(crate) struct Config {
     /// Folders, relative to the file.
     pub(super) libraries: Vec<PathBuf>,
     /// Patterns as in `.gitignore`.
-    pub(super) exclude: Vec<String>,
+    exclude: Vec<String>,
     levels: BTreeMap<String, Level>,
 }
 
@@ -33,8 +34,10 @@ enum Level {
 impl Config {
     pub(super) fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
+        let text = read_text(&path)?;
         let read = || -> Result<Self> {
-            let config: Self = toml::from_str(&encoding_rs::UTF_8.decode(&fs::read(&path)?).0)?;
+            let config: Self = toml::from_str(&text)?;
+            config.exclusions(folder)?;
             for word in config.levels.keys() {
                 ensure!(
                     is_adjustable(code_named(word)?),
@@ -44,6 +47,23 @@ impl Config {
             Ok(config)
         };
         read().with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// Git lets a pattern that can match nothing pass in silence. Here it is mended if its meaning is plain, or refused.
+    pub(super) fn exclusions(&self, root: &Path) -> Result<Gitignore> {
+        let mut builder = GitignoreBuilder::new(root);
+        builder.allow_unclosed_class(false);
+        for pattern in &self.exclude {
+            let mut add = || {
+                let is_separator = |(at, _): (usize, _)| pattern[at + 1..].starts_with(char::is_alphanumeric);
+                ensure!(!pattern.match_indices('\\').any(is_separator), "separate its folders with `/`");
+                let (sign, path) = pattern.split_at(usize::from(pattern.starts_with('!')));
+                let path = if path.starts_with("./") { &path[1..] } else { path };
+                Ok(builder.add_line(None, &format!("{sign}{path}")).map(drop)?)
+            };
+            add().with_context(|| format!("`{pattern}` in `exclude` is no pattern"))?;
+        }
+        Ok(builder.build()?)
     }
 
     pub(crate) fn apply_levels(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use ignore::WalkBuilder;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use pipeline_model::{Format, Scope};
 
 use super::config::{Config, FILE_NAME};
@@ -106,7 +106,7 @@ pub(super) fn discover(
     let mut search = Search {
         discovery: Discovery::default(),
         folders,
-        excluded: exclusions(root, &config)?,
+        excluded: config.exclusions(root.unwrap_or(Path::new("/")))?,
         out: request.out.as_ref().and_then(|out| out.canonicalize().ok()),
         named: 0,
         sees_uml: false,
@@ -162,14 +162,6 @@ fn shortened(path: &Path) -> PathBuf {
     let relative =
         std::env::current_dir().ok().and_then(|current| Some(Path::new(".").join(path.strip_prefix(current).ok()?)));
     relative.unwrap_or_else(|| path.to_owned())
-}
-
-fn exclusions(root: Option<&Path>, config: &Config) -> Result<Gitignore> {
-    let mut builder = GitignoreBuilder::new(root.unwrap_or(Path::new("/")));
-    for pattern in &config.exclude {
-        builder.add_line(None, pattern).with_context(|| format!("cannot use `exclude` in {FILE_NAME}"))?;
-    }
-    Ok(builder.build()?)
 }
 
 #[derive(Clone, Copy, PartialEq)]

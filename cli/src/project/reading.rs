@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use anyhow::{Result, bail};
 use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
 use pipeline_model::Format;
 
@@ -32,6 +33,15 @@ impl Unreadable {
         let diagnostic = Diagnostic::new(codes::UNREADABLE_FILE, self.range.in_file(file), &self.message);
         Diagnostic { help: self.help.map(str::to_owned), ..diagnostic }
     }
+}
+
+/// The text of a file that is no model, such as a witness.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let Contents { text, unreadable } = read(path);
+    let Some(Unreadable { message, range, help }) = unreadable else { return Ok(text) };
+    let line = text[..range.start as usize].matches('\n').count() + 1;
+    let line = if text.is_empty() { String::new() } else { format!(" line {line}:") };
+    bail!("{}:{line} {message}{}", path.display(), help.map(|help| format!("; {help}")).unwrap_or_default())
 }
 
 pub(super) fn read(path: &Path) -> Contents {

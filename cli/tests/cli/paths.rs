@@ -90,11 +90,66 @@ fn a_project_is_seen_whole_with_its_libraries_exclusions_and_levels() {
 }
 
 #[test]
+fn behaviour_in_a_projects_library_is_run_and_verified() {
+    let folder = Folder::with_copies(&["verification/Temporal.sysml"]);
+    folder.write("pipeline.toml", "libraries = ['vendor']");
+    folder.write("vendor/Temporal.sysml", folder.read("Temporal.sysml"));
+    std::fs::remove_file(folder.path("Temporal.sysml")).unwrap();
+    folder.write(
+        "vendor/Lamps.sysml",
+        "library package Lamps {
+            part def Lamp { exhibit state Mode { entry; then Off; state Off; state On; transition first Off then On; } }
+            action def Raise { inout x : ScalarValues::Integer; first start; then assign x := x + 1; }
+        }",
+    );
+    folder.write(
+        "m.sysml",
+        "part def Mine :> Lamps::Lamp { attribute n : ScalarValues::Integer := 0; }
+        verification def StaysOff {
+            subject lamp : Mine;
+            objective { require constraint { mustAlways(isStateActive(lamp.Mode.Off)) } }
+        }
+        action def A { attribute y : ScalarValues::Integer := 1; first start; then action : Lamps::Raise { inout x = y; } }",
+    );
+    let (_, report) = folder.json(&["verify", "m.sysml"]);
+    assert_eq!((findings(&report), &report["cases"][0]["verdict"]), (vec![], &"failed".into()));
+    assert_eq!(folder.json(&["run", "m.sysml", "--entry", "A"]).1["outcomes"][0]["values"]["y"], 2);
+}
+
+#[test]
+fn a_copy_of_the_standard_library_gives_the_same_results() {
+    let folder = Folder::with_copies(&["tutorial/Heating.sysml", "tutorial/Safety.sysml", "tutorial/Temporal.sysml"]);
+    let standard = pipeline_library::files().iter().filter(|file| !file.is_own);
+    standard.for_each(|file| folder.write(&format!(".copy/{}", file.path), file.text));
+    let verify = |options: &[&str]| folder.json(&[&["verify", "--no-cache"], options].concat());
+    assert_eq!(verify(&["--library", ".copy"]), verify(&[]));
+}
+
+#[test]
+fn an_exclusion_may_start_as_a_path_does() {
+    let folder = Folder::with(&[
+        ("pipeline.toml", "exclude = ['./drafts', '!./drafts.sysml']"),
+        ("drafts/a.sysml", BROKEN),
+        ("sub/drafts/a.sysml", BROKEN),
+    ]);
+    assert_eq!(check(&folder, &[]), ["sub/drafts/a.sysml:1 unresolved-name"]);
+}
+
+#[test]
+fn settings_in_another_encoding_are_refused() {
+    let folder = Folder::with(&[("a.sysml", "")]);
+    folder.write("pipeline.toml", b"exclude = ['entw\xfcrfe']");
+    assert!(folder.run(&["check"]).stderr.contains("pipeline.toml: line 1: this file is not valid UTF-8"));
+}
+
+#[test]
 fn a_mistake_in_the_settings_is_misuse() {
     for (settings, cause) in [
         ("libary = []", "unknown field `libary`"),
         ("[levels]\nwrong-kinf = 'off'", "`wrong-kind`"),
         ("libraries = ['x']", "not a folder"),
+        ("exclude = ['[a']", "`[a`"),
+        (r"exclude = ['old\drafts']", "with `/`"),
     ] {
         let output = Folder::with(&[("pipeline.toml", settings), ("a.sysml", "")]).run(&["check"]);
         assert_eq!((output.status, output.stderr.contains(cause)), (2, true), "{}", output.stderr);

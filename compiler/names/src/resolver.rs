@@ -37,6 +37,7 @@ pub trait World {
     fn links(&self, part: Part) -> &Links;
     /// The file that declares a root name, as seen from a file or else from the library.
     fn root(&self, name: Name, from: Option<FileId>) -> Option<FileId>;
+    /// Whether it is part of the standard library, or of our additions to that. A project's libraries are not.
     fn is_library(&self, file: FileId) -> bool;
     /// [`Closure::of_hub`], remembered. Never asked of a part that is being linked.
     fn hub(&self, namespace: ElementId) -> &Closure;

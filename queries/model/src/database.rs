@@ -11,7 +11,7 @@ use pipeline_syntax::Name;
 use salsa::plumbing::AsId;
 use salsa::{Database as _, DatabaseKeyIndex, Durability, Setter, Storage};
 
-use crate::files::{local_summary, summary};
+use crate::files::{EMBEDDED, is_standard, local_summary, summary};
 use crate::linking::{hub, links, local_links, shortcut};
 use crate::roots::{library_roots, workspace_root};
 use crate::{File, Scope, Workspace};
@@ -82,7 +82,7 @@ impl Database {
         let mut database = Self { storage, workspace: None, registry: Arc::default(), executed };
         let embedded = pipeline_library::files().iter();
         let library = embedded
-            .map(|file| database.add_file(Path::new("<library>").join(file.path), file.text, Scope::Library))
+            .map(|file| database.add_file(Path::new(EMBEDDED).join(file.path), file.text, Scope::Library))
             .collect();
         database.workspace = Some(database.new_workspace(Vec::new(), library));
         database
@@ -271,6 +271,7 @@ impl World for Database {
     }
 
     fn is_library(&self, file: FileId) -> bool {
-        pipeline_library::file(file).is_some() || self.file(file).scope(self) == Scope::Library
+        let is_standard = |file: File| file.scope(self) == Scope::Library && is_standard(self, file);
+        pipeline_library::file(file).is_some() || is_standard(self.file(file))
     }
 }

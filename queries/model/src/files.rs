@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use pipeline_diagnostics::FileId;
 use pipeline_names::{Summary, summarise};
-use pipeline_syntax::{Language, Parse};
+use pipeline_syntax::{Flags, Language, Parse};
 
 use crate::Db;
+
+/// The folder in which reports show the embedded library.
+pub(crate) const EMBEDDED: &str = "<library>";
 
 #[salsa::input(debug)]
 pub struct File {
@@ -91,6 +94,16 @@ pub fn parse(db: &dyn Db, file: File) -> Parse {
 #[salsa::tracked]
 pub(crate) fn summary(db: &dyn Db, file: File) -> Summary {
     summarise(&parse(db, file).tree, false)
+}
+
+/// Whether a library file is some release of an embedded one. The meaning of those is built in, so their features are
+/// never run. Any other, such as a company's, means what it says.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn is_standard(db: &dyn Db, file: File) -> bool {
+    let is_embedded = |name| pipeline_library::files().iter().any(|file| file.root_names.contains(&name));
+    let summary = summary(db, file);
+    let is_marked = summary.nodes().any(|node| summary.declaration(node).flags.contains(Flags::STANDARD));
+    file.path(db).starts_with(EMBEDDED) || is_marked && summary.root_names().any(is_embedded)
 }
 
 #[salsa::tracked]
