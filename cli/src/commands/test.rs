@@ -76,7 +76,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         tests.extend(cases::verification_cases(round, &arguments.limits)?);
         tests.extend(round.phase("traces", || cases::traces(round, &arguments.limits))?);
         tests.extend(round.phase("snapshots", || snapshots(round, arguments))?);
-        Ok(report(tests))
+        Ok(report(tests, arguments.common.format))
     })
 }
 
@@ -150,7 +150,7 @@ fn snapshots(round: &Round<'_>, arguments: &Arguments) -> Result<Vec<Tested>> {
     snapshots.into_iter().filter_map(Result::transpose).map(|snapshot| snapshot.map(tested)).collect()
 }
 
-fn report(tests: Vec<Tested>) -> Report {
+fn report(tests: Vec<Tested>, format: OutputFormat) -> Report {
     let mut report = Report::default();
     let json = tests
         .iter()
@@ -171,7 +171,9 @@ fn report(tests: Vec<Tested>) -> Report {
     };
     for test in tests.into_iter().filter(|test| test.status != Status::Passed) {
         _ = writeln!(report.text, "{:<9} {}", test.status.word(), printable(&test.name));
-        if test.findings.is_empty() {
+        // The short form of a finding leaves out its notes.
+        let has_notes = test.findings.iter().any(|finding| finding.notes == test.details);
+        if test.findings.is_empty() || has_notes && format == OutputFormat::Short {
             test.details.iter().for_each(|detail| _ = writeln!(report.text, "{:<9} {}", "", printable(detail)));
         }
         report.exit = report.exit.max(match test.status {

@@ -6,6 +6,12 @@ const FILES: &[(&str, &str)] =
     &[("good.sysml", "part def Wheel;"), ("my, bike.sysml", "part 'é' : Whel;\npart p { part a; part a; }")];
 
 #[test]
+fn the_short_form_says_why_a_scenario_fails() {
+    let folder = Folder::with(&[("m.sysml", "action def A;"), ("m.expected.json", r#"{"entry": "A",}"#)]);
+    assert!(folder.run(&["test", "--format", "short"]).stdout.contains("trailing comma at line 1"));
+}
+
+#[test]
 fn each_format_has_its_form() {
     for format in ["short", "json", "github", "junit"] {
         Folder::with(FILES).snapshot(&format!("format_{format}"), &["check", "--format", format]);
