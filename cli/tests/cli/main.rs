@@ -18,6 +18,7 @@ mod paths;
 mod referee;
 mod replay;
 mod spin;
+mod stored;
 mod token_game;
 mod uml_mistakes;
 mod verify;

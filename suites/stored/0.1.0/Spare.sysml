@@ -1,0 +1,1 @@
+package Spare { private import ScalarValues::*; attribute water : Units::Litres; }
