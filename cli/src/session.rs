@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use pipeline_model::{Database, File};
 
@@ -104,7 +104,7 @@ impl<'a> Job<'a> {
             "this command has no format `{}`",
             format.to_possible_value().unwrap_or_else(|| "".into()).get_name()
         );
-        thread_pool(self.common.jobs).build_global()?;
+        thread_pool(self.common.jobs).build_global().context("cannot start the threads; try fewer, with --jobs")?;
         let mut db = Database::new(self.common.stats);
         let mut loader = Loader::new(self.paths, self.common.library.as_deref(), self.out);
         let work = &work;

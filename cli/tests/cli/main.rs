@@ -10,6 +10,7 @@ mod execution;
 mod folder;
 mod formats;
 mod interrupts;
+mod limits;
 mod lsp;
 mod manual;
 mod meaning;

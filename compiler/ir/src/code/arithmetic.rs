@@ -77,7 +77,7 @@ pub fn binary(program: &Program, op: BinaryOp, left: &Value, right: &Value) -> R
         (Implies, Value::Boolean(a), Value::Boolean(b)) => Ok((!*a || *b).into()),
         (Coalesce, ..) => Ok(if *left == Value::Null { right } else { left }.clone()),
         (Range, &Value::Integer(first), &Value::Integer(last)) => {
-            within_limit(usize::try_from(last.saturating_sub(first)).unwrap_or(0), "a sequence")?;
+            within_limit(usize::try_from(last.saturating_sub(first).saturating_add(1)).unwrap_or(0), "a sequence")?;
             Ok(Value::sequence((first..=last).map(Value::Integer).collect()))
         }
         (Index, items, &Value::Integer(position)) => {

@@ -41,12 +41,13 @@ fn unpack(bytes: &[u8]) -> Result<String, Box<dyn std::error::Error>> {
         let is_model = |name: &String| [".mdxml", ".xml", ".xmi"].iter().any(|ending| name.ends_with(ending));
         names.extend(archive.file_names().flatten().map(String::from).find(is_model));
     }
+    let sizes = names.iter().map(|name| archive.by_name(name).map(|entry| entry.size()));
+    if sizes.collect::<Result<Vec<_>, _>>()?.into_iter().fold(0, u64::saturating_add) > MOST_BYTES {
+        return Err("its model is larger than the limit of 1 GiB".into());
+    }
     let mut texts = Vec::new();
     for name in &names {
         let entry = archive.by_name(name)?;
-        if entry.size() > MOST_BYTES {
-            return Err(format!("`{name}` is larger than 1 GiB").into());
-        }
         let mut content = Vec::new();
         entry.take(MOST_BYTES).read_to_end(&mut content)?;
         if content.starts_with(b"PK") {
