@@ -41,7 +41,7 @@ pub(crate) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Resul
         let related = diagnostic.related.iter().filter(|related| is_drawable(related.span));
         let mut labels: Vec<_> =
             related.map(|related| (related, Color::Cyan)).chain([(&diagnostic.primary, colour)]).collect();
-        labels.sort_by_key(|(label, _)| (order(label.span), label.span));
+        labels.sort_by_cached_key(|(label, _)| (order(label.span), sources.path(label.span.file), label.span));
         let mut report = Report::build(ReportKind::Custom(&heading, colour), place(diagnostic.span()))
             .with_config(Config::default().with_index_type(IndexType::Byte))
             .with_message(printable(&diagnostic.message))

@@ -13,7 +13,7 @@ pub(super) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic], mut suit
     if suites.iter().all(|suite| suite.failures + suite.errors == 0) {
         let errors: Vec<_> = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).collect();
         let mut files: Vec<_> = errors.iter().map(|error| error.span().file).collect();
-        files.sort_unstable();
+        files.sort_by_cached_key(|&file| (sources.path(file), file));
         files.dedup();
         suites.extend((!files.is_empty()).then(|| suite(sources, &files, &errors, false)));
     }

@@ -9,6 +9,7 @@ mod emit;
 mod execution;
 mod folder;
 mod formats;
+mod incremental;
 mod interrupts;
 mod limits;
 mod lsp;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// One source text. Whoever loads the files hands these out, and never reuses one for another path.
+/// One source text. Whoever loads the files hands these out, and never reuses one for another path. Their order is
+/// that of loading, which differs under `--watch`, so no result may depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
 

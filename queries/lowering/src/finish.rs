@@ -49,6 +49,7 @@ impl Lowering<'_, '_> {
         let mut reached: Vec<_> = spans.collect();
         reached.sort_unstable();
         reached.dedup_by(|inner, outer| inner.file == outer.file && outer.range.contains(inner.range));
+        pipeline_model::sort_by_path(self.model.db(), &mut reached, |span| span.file);
         Lowered {
             program: self.program,
             sources: self.sources,

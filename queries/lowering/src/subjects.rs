@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
         let mut files: Vec<_> =
             files.iter().copied().chain(self.class_elements.iter().map(|element| element.file)).collect();
         files.retain(|file| !model.is_library(ElementId::root(*file)));
-        files.sort();
+        pipeline_model::sort_by_path(model.db(), &mut files, |file| *file);
         files.dedup();
         let is_item = |element: &ElementId| model.kind(*element) == Kind::ItemDefinition;
         files.into_iter().flat_map(|file| model.elements(file)).filter(is_item).for_each(|item| _ = self.class(item));

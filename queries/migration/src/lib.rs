@@ -137,15 +137,17 @@ pub fn diagnostics(db: &dyn Db, subjects: &[Subject]) -> Vec<Diagnostic> {
         let whole_file = TextRange::default().in_file(subject.file.id(db));
         finding.diagnostic(&|element| subject.locate(db, element).unwrap_or(whole_file))
     });
-    let mut diagnostics: Vec<Diagnostic> = located.collect();
+    in_order(db, located.collect())
+}
+
+fn in_order(db: &dyn Db, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     diagnostics.sort_by_key(Diagnostic::span);
+    pipeline_model::sort_by_path(db, &mut diagnostics, |diagnostic| diagnostic.span().file);
     diagnostics
 }
 
 /// The findings of `pipeline check` for a UML file.
 pub fn check_uml(db: &dyn Db, file: File) -> Vec<Diagnostic> {
     let subjects: Vec<Subject> = subjects(db, file, Rules::All).map(|(subject, _)| subject).collect();
-    let mut found = [read_xmi(db, file).diagnostics.clone(), diagnostics(db, &subjects)].concat();
-    found.sort_by_key(Diagnostic::span);
-    found
+    in_order(db, [read_xmi(db, file).diagnostics.clone(), diagnostics(db, &subjects)].concat())
 }

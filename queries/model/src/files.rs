@@ -85,6 +85,11 @@ pub struct Workspace {
     pub library: Vec<File>,
 }
 
+/// Puts the items of each file together, in the order of the paths, and otherwise leaves them as they are.
+pub fn sort_by_path<T>(db: &dyn Db, items: &mut [T], file: impl Fn(&T) -> FileId) {
+    items.sort_by_cached_key(|item| (db.file(file(item)).path(db).as_os_str(), file(item)));
+}
+
 /// The tree of a SysML or KerML file.
 #[salsa::tracked(no_eq)]
 pub fn parse(db: &dyn Db, file: File) -> Parse {

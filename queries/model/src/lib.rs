@@ -14,7 +14,7 @@ mod roots;
 mod visible;
 
 pub use database::{Database, Db, Execution, Sight};
-pub use files::{File, Format, Scope, Workspace, parse};
+pub use files::{File, Format, Scope, Workspace, parse, sort_by_path};
 pub use model::Model;
 pub use parallel::{in_dependency_order, in_parallel};
 pub use pipeline_names::{
