@@ -7,7 +7,7 @@ use pipeline_diagnostics::Code;
 
 use crate::folder::{Folder, repository};
 
-fn files_below(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> {
+fn files_below(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
     let entries = ignore::WalkBuilder::new(folder).require_git(false).build().flatten();
     entries.map(ignore::DirEntry::into_path).filter(|path| path.is_file())
 }
@@ -111,6 +111,18 @@ fn each_link_leads_to_a_file_and_the_readme_lists_each_page() {
         }
         let link = format!("(docs/{})", page.file_name().unwrap().display());
         assert!(page == readme || read(&readme).contains(&link), "the README lacks {link}");
+    }
+}
+
+/// `cargo package` takes only what lies in a crate's own folder, and follows links.
+#[test]
+fn each_crate_has_the_licences() {
+    let manifests =
+        ["backends", "cli", "compiler", "queries"].into_iter().flat_map(|layer| files_below(&repository(layer)));
+    for manifest in manifests.filter(|file| file.ends_with("Cargo.toml")) {
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"].map(|name| manifest.with_file_name(name)) {
+            assert!(licence.exists(), "make {} a link to the one at the top", licence.display());
+        }
     }
 }
 
