@@ -25,7 +25,7 @@ pub(crate) enum Command {
     Run(run::Arguments),
     /// Find every outcome of every schedule
     Explore(explore::Arguments),
-    /// Run the scenarios that lie beside the models
+    /// Run every scenario, verification case, Gamma trace and snapshot of a UML translation
     Test(test::Arguments),
     /// Translate UML activities to SysML v2
     Emit(emit::Arguments),

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use foldhash::HashSet;
 use pipeline_model::{Database, File};
 
 use crate::exit::Exit;
@@ -45,12 +46,6 @@ pub(crate) struct Round<'a> {
     counts: RefCell<BTreeMap<String, usize>>,
 }
 
-pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> rayon::ThreadPoolBuilder {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS)))
-        .stack_size(STACK_SIZE)
-}
-
 impl<'a> Round<'a> {
     pub(crate) fn new(db: &'a Database, project: &'a Project, is_cancelled: &'a AtomicBool) -> Self {
         Self {
@@ -64,8 +59,8 @@ impl<'a> Round<'a> {
 
     /// The named files that could be read, in order.
     pub(crate) fn files(&self) -> impl Iterator<Item = File> {
-        let is_readable = |file: &File| self.project.unreadable.iter().all(|each| each.span().file != file.id(self.db));
-        self.project.reported.iter().copied().filter(is_readable)
+        let unreadable: HashSet<_> = self.project.unreadable.iter().map(|each| each.span().file).collect();
+        self.project.reported.iter().copied().filter(move |file| !unreadable.contains(&file.id(self.db)))
     }
 
     /// Whether a newer edit or Ctrl-C may have left work undone, so that its results must not be recorded.
@@ -143,4 +138,10 @@ impl<'a> Job<'a> {
         let status = report.status();
         Ok((render(db, report, stats, self.common.format)?, status))
     }
+}
+
+pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.map_or(0, |jobs| jobs.get().min(MAX_THREADS)))
+        .stack_size(STACK_SIZE)
 }

@@ -96,6 +96,12 @@ fn the_list_of_diagnostics_is_that_of_explain() {
     assert_current(&repository("docs/diagnostics.md"), &page);
 }
 
+/// As GitHub names a heading.
+fn anchor(line: &str) -> String {
+    let title = line.strip_prefix('#').unwrap_or_default().trim_start_matches(['#', ' ']).to_lowercase();
+    title.replace(' ', "-").replace(|each: char| !each.is_alphanumeric() && each != '-', "")
+}
+
 #[test]
 fn each_link_leads_to_a_file_and_the_readme_lists_each_page() {
     let readme = repository("README.md");
@@ -105,9 +111,13 @@ fn each_link_leads_to_a_file_and_the_readme_lists_each_page() {
     {
         let text = read(&page);
         let prose: String = text.split("```").step_by(2).collect();
-        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(page.with_file_name(target).exists(), "{} links to {target}", page.display());
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_there =
+                file.exists() && (heading.is_empty() || read(&file).lines().any(|line| anchor(line) == heading));
+            assert!(is_there, "{} links to {target}", page.display());
         }
         let link = format!("(docs/{})", page.file_name().unwrap().display());
         assert!(page == readme || read(&readme).contains(&link), "the README lacks {link}");

@@ -119,11 +119,6 @@ impl Summary {
         )
     }
 
-    /// Whether any namespace has two members of one name.
-    pub fn has_duplicates(&self) -> bool {
-        !self.index.get_or_init(|| self.build_index()).next.is_empty()
-    }
-
     pub fn bounds(&self, node: NodeId) -> Option<Bounds> {
         find(&self.bounds, node)
     }
