@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use crate::pages::Pages;
-use crate::store::{FETCH, MOST_STATES, Store, hash};
+use crate::store::{FETCH, MOST_STATES, Store, hash, same};
 use crate::{Bound, End, Graph, Model, Observer, Options, Progress, StateIndex, Successors};
 
 const CHUNKS_IN_BATCH: usize = 32;
@@ -19,6 +19,8 @@ const MOST_STATES_IN_CHUNK: usize = 512;
 const STATES_AT_ONCE: usize = 128;
 /// A smaller batch is not worth waking another thread for.
 const LEAST_SHARED_BATCH: usize = 64;
+/// How far a search with one waiting state runs ahead of what it has stored.
+const MOST_AHEAD: usize = 256;
 const FIRST_REVIEW: usize = 1 << 14;
 const NONE: u32 = u32::MAX;
 
@@ -102,6 +104,7 @@ impl Found {
         }
         let workers = Mutex::new(vec![worker]);
         let (mut next, mut chunk_limit, mut reported) = (0, 8, Instant::now());
+        let (mut layer, mut depth) = (0, 0);
         let mut next_review = if options.keep_edges { FIRST_REVIEW } else { usize::MAX };
         while next < self.states() {
             let waiting = self.states() - next;
@@ -114,7 +117,8 @@ impl Found {
                 let worker = idle().pop();
                 let mut worker = worker.unwrap_or_else(|| model.worker());
                 let first = next + index * size;
-                chunk.expand(model, &mut worker, store, first..store.len().min(first + size));
+                let ahead = if waiting == 1 { MOST_AHEAD.min(next / 16) } else { 0 };
+                chunk.expand(model, &mut worker, store, first..store.len().min(first + size), ahead);
                 idle().push(worker);
             };
             if shared {
@@ -125,7 +129,7 @@ impl Found {
             chunk_limit = (chunk_limit * 2).min(MOST_STATES_IN_CHUNK);
             for chunk in batch {
                 self.absorb(chunk, next, options, observer)?;
-                next += chunk.out.finished.len();
+                next = self.states().min(next + chunk.out.finished.len());
                 if chunk.stopped_early {
                     chunk_limit = (chunk.out.finished.len() / 2).max(1);
                     break;
@@ -147,7 +151,12 @@ impl Found {
                     next_review = next.saturating_mul(4);
                 }
                 if now - reported > Duration::from_millis(100) {
-                    let (states, depth) = (self.states(), self.depth(next));
+                    while let after = self.next_layer(layer)
+                        && after <= next
+                    {
+                        (layer, depth) = (after, depth + 1);
+                    }
+                    let states = self.states();
                     observer.progress(Progress { states, waiting: states - next, depth, bytes: self.memory() });
                     reported = Instant::now();
                 }
@@ -156,9 +165,13 @@ impl Found {
         ControlFlow::Continue(())
     }
 
-    fn depth(&self, state: usize) -> usize {
-        let parent = |&state: &u32| Some(self.parents[state as usize]).filter(|&it| it != NONE);
-        std::iter::successors(parent(&(state as u32)), parent).count()
+    /// The first state of the layer after the one that begins with `first`, among those stored.
+    fn next_layer(&self, first: usize) -> usize {
+        let is_before = |parent: &u32| *parent == NONE || (*parent as usize) < first;
+        // Layers may be short and many, so the stride doubles from here.
+        let later = &self.parents[first..];
+        let reach = (0..).map(|bits| 1 << bits).find(|reach| !later.get(*reach).is_some_and(is_before)).unwrap_or(0);
+        first + later[..later.len().min(reach)].partition_point(is_before)
     }
 
     #[inline]
@@ -181,6 +194,10 @@ impl Found {
         let most = options.bounds.max_states.unwrap_or(MOST_STATES).min(MOST_STATES);
         let (mut successor, mut flag, mut fetched) = (0, 0, 0);
         for (parent, &(successors_end, flags_end)) in (first as u32..).zip(&chunk.out.finished) {
+            if parent as usize == self.states() {
+                // It ran ahead into states that were known.
+                break;
+            }
             for &raised in &chunk.out.flags[flag..flags_end] {
                 observer.flagged(StateIndex(parent), raised).map_break(|()| End::Stopped)?;
             }
@@ -218,10 +235,37 @@ struct Chunk {
     /// For each successor, its number if it was stored before this round.
     known: Vec<u32>,
     stopped_early: bool,
+    /// A copy of the state that it runs ahead to.
+    next: Vec<u8>,
 }
 
 impl Chunk {
-    fn expand<M: Model>(&mut self, model: &M, worker: &mut M::Worker, store: &Store, states: Range<usize>) {
+    /// While the only waiting state leads to one other, that is either the next to be expanded or the end of the search.
+    /// Expanding it at once lets the cache misses of a long run overlap.
+    fn run_ahead<M: Model>(&mut self, model: &M, worker: &mut M::Worker, state: &[u8], most: usize) {
+        let (mut first, mut last) = (0, None);
+        for _ in 0..most {
+            let before = last.map_or(state, |index| self.out.get(index));
+            let mut others = (first..self.out.ends.len()).filter(|index| !same(self.out.get(*index), before));
+            let Some(next) = others.next().filter(|_| !self.out.is_full()) else { return };
+            if others.any(|index| !same(self.out.get(index), self.out.get(next))) {
+                return;
+            }
+            (first, last) = (self.out.ends.len(), Some(next));
+            self.next.clear();
+            self.next.extend_from_slice(self.out.get(next));
+            model.successors_of_each(worker, &[&self.next], &mut self.out);
+        }
+    }
+
+    fn expand<M: Model>(
+        &mut self,
+        model: &M,
+        worker: &mut M::Worker,
+        store: &Store,
+        states: Range<usize>,
+        ahead: usize,
+    ) {
         self.out.clear();
         self.hashes.clear();
         self.known.clear();
@@ -233,6 +277,7 @@ impl Chunk {
             }
         }
         self.stopped_early = self.out.finished.len() < stored.len();
+        self.run_ahead(model, worker, stored[0], ahead);
         self.hashes.extend(self.out.iter().map(hash));
         for hashes in self.hashes.chunks(FETCH) {
             let first = self.known.len();

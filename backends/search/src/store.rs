@@ -37,7 +37,7 @@ pub(crate) fn hash(state: &[u8]) -> u64 {
 
 /// Short states are the common case, and a call of `memcmp` costs more than comparing them.
 #[inline]
-fn same(left: &[u8], right: &[u8]) -> bool {
+pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
     match left.len() {
         length if length != right.len() => false,
         4..=8 => left.first_chunk::<4>() == right.first_chunk() && left.last_chunk::<4>() == right.last_chunk(),

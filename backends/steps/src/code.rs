@@ -1,5 +1,7 @@
 //! Compiles blocks and terms to register code. The registers are the slots, then constants and temporaries.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use crate::outline::Event;
@@ -42,12 +44,16 @@ pub struct Code {
     /// The first value of each register.
     pub(crate) registers: Vec<i64>,
     pub(crate) slots: usize,
+    /// Stretches that hold every slot which an instruction writes. A slice writes few of its system's.
+    pub(crate) written: Vec<Range<usize>>,
     /// Each recorded event, and how many values follow it in the log.
     pub(crate) events: Vec<(Event, usize)>,
 }
 
 /// Procedures this short are copied into their callers.
 const INLINE_OPS: usize = 4;
+/// Copying this many slots in vain costs less than copying twice.
+const WIDEST_GAP: usize = 32;
 
 pub struct Compiler<'a> {
     system: &'a System,
@@ -66,7 +72,13 @@ impl<'a> Compiler<'a> {
         Self {
             system,
             records,
-            code: Code { instructions: Vec::new(), registers: vec![0; slots], slots, events: Vec::new() },
+            code: Code {
+                instructions: Vec::new(),
+                registers: vec![0; slots],
+                slots,
+                written: Vec::new(),
+                events: Vec::new(),
+            },
             labels: Vec::new(),
             constants: HashMap::default(),
             procedures: vec![None; system.procedures.len()],
@@ -105,6 +117,7 @@ impl<'a> Compiler<'a> {
                 *target = self.labels[*target as usize];
             }
         }
+        self.code.written = written(&self.code);
         self.code
     }
 
@@ -336,4 +349,15 @@ impl<'a> Compiler<'a> {
             }
         }
     }
+}
+
+fn written(code: &Code) -> Vec<Range<usize>> {
+    let mut is_written = vec![false; code.registers.len()];
+    for instruction in &code.instructions {
+        if let Instruction::Move(to, _) | Instruction::Compute(_, to, ..) = instruction {
+            is_written[*to as usize] = true;
+        }
+    }
+    let slots: Vec<_> = (0..code.slots).filter(|slot| is_written[*slot]).collect();
+    slots.chunk_by(|left, right| right - left <= WIDEST_GAP).map(|near| near[0]..near[near.len() - 1] + 1).collect()
 }

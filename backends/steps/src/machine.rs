@@ -73,6 +73,11 @@ impl<'a> Machine<'a> {
         &mut self.registers[..self.code.slots]
     }
 
+    /// Zeroes all that runs have left in the slots.
+    pub fn clear(&mut self) {
+        self.code.written.iter().for_each(|stretch| self.registers[stretch.clone()].fill(0));
+    }
+
     /// Shows `visit` every alternative that is not blocked, until it breaks.
     pub fn run<Found>(
         &mut self,
@@ -91,9 +96,11 @@ impl<'a> Machine<'a> {
                 visit(Outcome { slots: &self.registers[..slots], fault, log: &self.log, code: self.code })?;
             }
             let Some(alternative) = self.alternatives.pop() else { return ControlFlow::Continue(()) };
-            let rest = self.saved_slots.len() - slots;
-            self.registers[..slots].copy_from_slice(&self.saved_slots[rest..]);
-            self.saved_slots.truncate(rest);
+            for stretch in self.code.written.iter().rev() {
+                let rest = self.saved_slots.len() - stretch.len();
+                self.registers[stretch.clone()].copy_from_slice(&self.saved_slots[rest..]);
+                self.saved_slots.truncate(rest);
+            }
             self.calls.clear();
             self.calls.extend(self.saved_calls.drain(self.saved_calls.len() - alternative.calls..));
             self.log.truncate(alternative.log);
@@ -158,7 +165,9 @@ impl<'a> Machine<'a> {
                                 calls: self.calls.len(),
                                 log: self.log.len(),
                             });
-                            self.saved_slots.extend_from_slice(&registers[..self.code.slots]);
+                            for stretch in &self.code.written {
+                                self.saved_slots.extend_from_slice(&registers[stretch.clone()]);
+                            }
                             self.saved_calls.extend_from_slice(&self.calls);
                         }
                     }

@@ -9,7 +9,7 @@ const FIRST_WIDTH: u32 = 4;
 /// Where a slot lies in a packed state.
 #[derive(Clone, Copy)]
 pub struct Field {
-    pub(crate) slot: Slot,
+    pub slot: Slot,
     pub(crate) word: u32,
     pub(crate) shift: u32,
     pub(crate) width: u32,
@@ -20,7 +20,7 @@ pub struct Field {
 impl Field {
     #[inline]
     fn greatest(self) -> u64 {
-        ((1_u128 << self.width) - 1) as u64
+        u64::MAX.unbounded_shr(u64::BITS - self.width)
     }
 
     pub(crate) fn mask(self) -> u64 {
@@ -81,11 +81,14 @@ impl Packing {
         fields.sort_by_key(|field| std::cmp::Reverse(field.width));
         // For each word: its free bits, and its open fields, which share them.
         let mut words = vec![(u64::BITS, 0)];
+        let (mut word, mut width) = (0, 0);
         for field in &mut fields {
-            let word = words.iter().position(|(free, _)| *free >= field.width).unwrap_or_else(|| {
-                words.push((u64::BITS, 0));
-                words.len() - 1
-            });
+            // The words that were too full for the last field are too full for one as wide.
+            if std::mem::replace(&mut width, field.width) != field.width {
+                word = 0;
+            }
+            word += words[word..].iter().take_while(|(free, _)| *free < width).count();
+            words.resize(words.len().max(word + 1), (u64::BITS, 0));
             words[word] = (words[word].0 - field.width, words[word].1 + u32::from(needs[field.slot.index()].1));
             field.word = word as u32;
         }
@@ -99,15 +102,12 @@ impl Packing {
             field.shift = used[word];
             used[word] += field.width;
         }
+        fields.sort_by_key(|field| (field.word, field.slot));
         Self { fields, words: words.len(), needs }
     }
 
-    pub(crate) fn fields(&self) -> &[Field] {
+    pub fn fields(&self) -> &[Field] {
         &self.fields
-    }
-
-    pub fn field(&self, slot: Slot) -> Option<Field> {
-        self.fields.iter().find(|field| field.slot == slot).copied()
     }
 
     pub fn words(&self) -> usize {
@@ -116,17 +116,19 @@ impl Packing {
 
     /// Fails with a slot whose value does not fit.
     pub fn pack(&self, slots: &[i64], words: &mut [u64]) -> Result<(), (Slot, i64)> {
-        words.fill(0);
+        let (mut word, mut bits) = (0, 0);
+        words[0] = 0;
         for field in &self.fields {
             let value = slots[field.slot.index()];
-            words[field.word as usize] |= field.bits(value).ok_or((field.slot, value))?;
+            bits = if field.word == word { bits } else { 0 } | field.bits(value).ok_or((field.slot, value))?;
+            word = field.word;
+            words[word as usize] = bits;
         }
         Ok(())
     }
 
-    /// Transient slots become 0.
+    /// Leaves the transient slots as they are.
     pub fn unpack(&self, words: &[u64], slots: &mut [i64]) {
-        slots.fill(0);
         for field in &self.fields {
             slots[field.slot.index()] = field.read(words[field.word as usize]);
         }
@@ -149,7 +151,7 @@ mod tests {
                 packing = packing.widened(slot, found);
                 packing.pack(&slots, &mut words).unwrap();
             }
-            let mut back = [9; 4];
+            let mut back = [9, 9, 0, 9];
             packing.unpack(&words, &mut back);
             assert_eq!(back, slots);
         }

@@ -152,7 +152,7 @@ pub struct Variable {
 /// How a slot is kept from one step to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
-    /// Not at all: no step reads what an earlier one left in it.
+    /// Not at all: what an earlier step left in it matters to witnesses at most.
     Transient,
     /// From 0 to this.
     UpTo(u64),

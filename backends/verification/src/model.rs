@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
 
 use pipeline_search::{Found, Model, StateIndex, Successors};
 use pipeline_steps::{
@@ -126,7 +125,12 @@ impl<'a> Packed<'a> {
             .zip(&system.slots)
             .filter(|(_, variable)| variable.storage == Storage::Open && variable.attribute.is_some());
         let open_attributes: Vec<_> = open.map(|(slot, _)| Slot(slot)).collect();
-        let open_fields = open_attributes.iter().filter_map(|slot| packing.field(*slot)).collect();
+        let open_fields = packing
+            .fields()
+            .iter()
+            .filter(|field| open_attributes.binary_search(&field.slot).is_ok())
+            .copied()
+            .collect();
         let is_met = entries.conditions.iter().map(|_| AtomicBool::new(false)).collect();
         Self {
             system,
@@ -148,10 +152,8 @@ impl<'a> Packed<'a> {
 
     /// With no state, the slots as they are before initialization.
     pub(crate) fn load<'w>(&self, worker: &'w mut Worker<'a>, state: Option<&[u8]>) -> &'w [i64] {
-        let Some(state) = state else {
-            worker.machine.slots().fill(0);
-            return worker.machine.slots();
-        };
+        worker.machine.clear();
+        let Some(state) = state else { return worker.machine.slots() };
         for (word, bytes) in worker.words.iter_mut().zip(state.as_chunks().0) {
             *word = u64::from_le_bytes(*bytes);
         }
@@ -281,7 +283,7 @@ impl<'a> Model for Packed<'a> {
                 self.tables.get_or_init(|| Tables::new(self.system, &self.packing, &self.entries.sought.terms));
             stepper = worker.stepper.take().or_else(|| Some(Stepper::new(tables)));
         }
-        let start = Instant::now();
+        let start = worker.pace.start(states.len());
         let is_done = stepper.as_mut().is_some_and(|stepper| self.look_up(worker, stepper, states, out));
         if !is_done {
             _ = states.iter().try_for_each(|state| {
@@ -289,7 +291,7 @@ impl<'a> Model for Packed<'a> {
                 out.finish_state()
             });
         }
-        worker.pace.note(states.len(), start.elapsed());
+        worker.pace.note(states.len(), start);
         if let Some(stepper) = stepper {
             debug_assert!(!is_done || self.agrees(worker, &stepper, states), "the tables differ from the machine");
             worker.stepper = Some(stepper);

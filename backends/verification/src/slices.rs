@@ -8,7 +8,7 @@ mod searcher;
 
 use pipeline_diagnostics::Span;
 use pipeline_search::Bounds;
-use pipeline_steps::{Cone, Hazard, Influence, Reduction, Slot, Storage, System, Term};
+use pipeline_steps::{Cone, Hazard, Influence, Reduction, Slot, Storage, System};
 
 use self::searcher::Searcher;
 pub(crate) use self::searcher::{Effort, Search};
@@ -184,7 +184,7 @@ impl Planner<'_, '_> {
 
     /// Gives the states that it took, unless something is undecided. That stays open if there is a `budget`.
     fn answer(&mut self, Question { cone, goals, .. }: &Question, budget: Option<usize>) -> Option<usize> {
-        let decisions = self.searcher.decide(cone, goals, budget);
+        let decisions = self.searcher.decide(Some(cone), goals, budget);
         let found = || decisions.iter().flatten();
         if found().any(|decision| decision.witness.is_none() && decision.verdict.is_decided()) {
             self.unchecked.retain(|hazard| !cone.covers(*hazard));
@@ -217,18 +217,17 @@ impl Planner<'_, '_> {
         if !is_unsafe {
             // If all runs are soon blocked elsewhere, a pass is empty and an endless counter has an end.
             let goals = self.goals_where(|answer| matches!(answer, Answer::Tentative { lacks_blocks: true, .. }));
-            self.decide_again(&self.cone_of(&goals, true), &goals, Some(TRIAL_STATES));
+            self.decide_again(Some(&self.cone_of(&goals, true)), &goals, Some(TRIAL_STATES));
         }
         let goals = self.goals_where(|answer| match answer {
             Answer::Open | Answer::Unlifted => true,
             Answer::Tentative { .. } => is_unsafe,
             Answer::Final(_) => false,
         });
-        self.decide_again(&self.cone_of(&goals, true), &goals, None);
+        self.decide_again(Some(&self.cone_of(&goals, true)), &goals, None);
         // What is left met an overflow outside its slice.
-        let everything: Vec<_> = self.system.stored().map(Term::from).collect();
         let goals = self.goals_where(|answer| matches!(answer, Answer::Unlifted));
-        self.decide_again(&self.influence.cone(&everything), &goals, None);
+        self.decide_again(None, &goals, None);
         let note = "the case does not depend on this, but a step that may fail does";
         let doubt = self.doubt.map(|doubt| Decision {
             findings: doubt.findings.into_iter().map(|finding| finding.with_note(note)).collect(),
@@ -242,7 +241,7 @@ impl Planner<'_, '_> {
         self.answers.into_iter().map(decision).collect()
     }
 
-    fn decide_again(&mut self, cone: &Cone, goals: &[usize], budget: Option<usize>) {
+    fn decide_again(&mut self, cone: Option<&Cone>, goals: &[usize], budget: Option<usize>) {
         if goals.is_empty() {
             return;
         }

@@ -28,7 +28,7 @@ impl Lowering<'_> {
         self.route();
         let mut transfers = HashMap::<_, Vec<_>>::default();
         self.transfers.iter().for_each(|each| transfers.entry(each.part).or_default().push(each.clone()));
-        let parts = Parts { behaviour, transfers };
+        let parts = Parts { behaviour, transfers, targets: self.transfers.iter().map(|each| each.to).collect() };
 
         let start = self.start_part(&parts, ROOT);
         self.system.initialize = [std::mem::take(&mut self.values.initial), initially, start].concat();
@@ -95,7 +95,9 @@ impl Lowering<'_> {
     fn cycle(&mut self, parts: &Parts, part: PartIndex) -> Block {
         let own = self.ports_of(part);
         let is_queue = self.system.options.ports == Ports::Fifo;
-        let mut block: Block = own.iter().map(|port| self.clear(CellAt::Out(self.actual(*port)))).collect();
+        // A bound port is emptied by the part that it belongs to.
+        let unbound = own.iter().filter(|port| self.actual(**port) == **port);
+        let mut block: Block = unbound.map(|port| self.clear(CellAt::Out(*port))).collect();
         block.extend(self.transfers_of(parts, part, When::Inwards));
         for child in self.system.outline[part].children.clone() {
             let cycle = self.cycle(parts, child);
@@ -128,7 +130,8 @@ impl Lowering<'_> {
         }
         block.extend(self.transfers_of(parts, part, When::Flows));
         for port in receiving.into_iter().filter(|_| !is_queue) {
-            if part != ROOT || self.policy.empties_own_ports || self.is_written_from_within(port) {
+            let is_empty = self.actual(port) != port && !parts.targets.contains(&self.head(port));
+            if !is_empty && (part != ROOT || self.policy.empties_own_ports || self.is_written_from_within(port)) {
                 block.push(self.clear(self.head(port)));
             }
         }
@@ -195,4 +198,6 @@ impl Lowering<'_> {
 struct Parts {
     behaviour: Behaviour,
     transfers: HashMap<PartIndex, Vec<super::routes::Transfer>>,
+    /// The cells that items are copied to.
+    targets: foldhash::HashSet<CellAt>,
 }

@@ -191,11 +191,21 @@ impl Lowering<'_> {
 
     /// Does nothing if nothing in `state` is enabled.
     pub(super) fn react(&mut self, state: StateIndex) -> Block {
+        self.react_and_mark(state, None)
+    }
+
+    /// Raises `mark`, which is down, if anything fires.
+    fn react_and_mark(&mut self, state: StateIndex, mark: Option<Slot>) -> Block {
         let (row, own) = (self.system.outline[state].clone(), self.states[state.index()].moves.clone());
+        let marked = |block: Block| block.into_iter().chain(mark.map(|mark| Op::assign(mark, true))).collect::<Block>();
         let Some(substate) = self.states[state.index()].substate else {
-            let local = own.iter().map(|index| (self.moves[*index].enabled.clone(), self.fire(*index))).collect();
+            let local =
+                own.iter().map(|index| (self.moves[*index].enabled.clone(), marked(self.fire(*index)))).collect();
             let inner = Term::any(row.children.iter().map(|region| self.any_enabled(*region, &|_| true)));
-            let inner = (inner != Term::FALSE).then(|| (inner, self.react_together(&row.children)));
+            if inner != Term::FALSE && mark.is_none() && (own.is_empty() || self.is_top_down(state)) {
+                return choose(local, self.react_together(&row.children));
+            }
+            let inner = (inner != Term::FALSE).then(|| (inner, marked(self.react_together(&row.children))));
             return self.prioritize(state, local, inner.into_iter().collect());
         };
         // Only the transitions that leave the current substate are looked at, and the few whose source is elsewhere.
@@ -203,7 +213,7 @@ impl Lowering<'_> {
         for index in own {
             let branch =
                 self.ancestors(self.moves[index].source).find(|each| self.system.outline[*each].parent == Some(state));
-            let (firing, mut enabled) = (self.fire(index), self.moves[index].enabled.clone());
+            let (firing, mut enabled) = (marked(self.fire(index)), self.moves[index].enabled.clone());
             if let (Term::All(terms), Some(branch)) = (&enabled, branch) {
                 enabled = Term::all(terms.iter().filter(|term| **term != self.is_active(branch)).cloned());
             }
@@ -212,37 +222,64 @@ impl Lowering<'_> {
                 .or_default()
                 .push((enabled, if branch.is_some() { firing } else { self.shared(firing) }));
         }
-        let mut inner = HashMap::<Option<StateIndex>, Vec<(Term, Block)>>::default();
+        let (mut contained, mut roaming) = (HashSet::default(), Vec::new());
         for child in row.children.iter().copied() {
             let moves = self.moves_within(child);
-            if !moves.is_empty() {
-                let arm = (self.any_enabled(child, &|_| true), self.phase(child, Phase::React));
-                inner.entry(self.is_self_contained(child, &moves).then_some(child)).or_default().push(arm);
+            if !self.is_self_contained(child, &moves) {
+                roaming.push((self.any_enabled(child, &|_| true), marked(self.phase(child, Phase::React))));
+            } else if !moves.is_empty() {
+                contained.insert(child);
             }
         }
-        let always = (local.remove(&None).unwrap_or_default(), inner.remove(&None).unwrap_or_default());
+        let always = local.remove(&None).unwrap_or_default();
         let case = |branch: Option<StateIndex>| {
-            let local = [local.remove(&branch).unwrap_or_default(), always.0.clone()].concat();
-            self.prioritize(state, local, [inner.remove(&branch).unwrap_or_default(), always.1.clone()].concat())
+            let local = [local.remove(&branch).unwrap_or_default(), always.clone()].concat();
+            match branch.filter(|child| contained.contains(child)) {
+                None => self.prioritize(state, local, roaming.clone()),
+                Some(child) if roaming.is_empty() => self.react_around(state, child, local, mark),
+                Some(child) => {
+                    let inner = (self.any_enabled(child, &|_| true), marked(self.phase(child, Phase::React)));
+                    self.prioritize(state, local, [vec![inner], roaming.clone()].concat())
+                }
+            }
         };
         let cases: Vec<_> = std::iter::once(None).chain(row.children.iter().copied().map(Some)).map(case).collect();
         if cases.iter().all(Vec::is_empty) { Vec::new() } else { vec![Op::Switch(substate, cases)] }
     }
 
-    fn prioritize(&self, state: StateIndex, local: Vec<(Term, Block)>, mut inner: Vec<(Term, Block)>) -> Block {
-        let machine = self.program.states[self.states[state.index()].id].machine;
-        let is_top_down = match self.subject.top_down.get(machine.index()) {
-            Some(is_top_down) => *is_top_down,
-            None => self.system.options.priority == Priority::TopDown,
-        };
-        let choose = |arms: Vec<(Term, Block)>, otherwise: Block| {
-            if arms.is_empty() { otherwise } else { vec![Op::Choose(arms, otherwise)] }
-        };
-        if is_top_down || local.is_empty() {
-            let last_resort = if inner.len() == 1 { inner.remove(0).1 } else { choose(inner, Vec::new()) };
-            return choose(local, last_resort);
+    /// Lets the active substate react, and hears from a mark whether it has. Asking beforehand whether it can would look
+    /// at the innermost transitions once for each state around them.
+    fn react_around(
+        &mut self,
+        state: StateIndex,
+        child: StateIndex,
+        local: Vec<(Term, Block)>,
+        mark: Option<Slot>,
+    ) -> Block {
+        let comes_last = local.is_empty() || self.is_top_down(state);
+        let fresh = (mark.is_none() && !comes_last).then(|| self.slot(None, Format::Boolean, Storage::Transient));
+        let inner = self.react_and_mark(child, mark.or(fresh));
+        let inner = self.shared(inner);
+        match mark.or(fresh).filter(|_| !comes_last) {
+            None => choose(local, inner),
+            Some(mark) => {
+                let outer = Op::when(Term::from(mark).negated(), choose(local, Vec::new()));
+                fresh.map(|mark| Op::assign(mark, false)).into_iter().chain(inner).chain([outer]).collect()
+            }
         }
-        choose(inner, choose(local, Vec::new()))
+    }
+
+    fn is_top_down(&self, state: StateIndex) -> bool {
+        let machine = self.program.states[self.states[state.index()].id].machine;
+        self.subject.top_down.get(machine.index()).copied().unwrap_or(self.system.options.priority == Priority::TopDown)
+    }
+
+    fn prioritize(&self, state: StateIndex, local: Vec<(Term, Block)>, inner: Vec<(Term, Block)>) -> Block {
+        if self.is_top_down(state) {
+            choose(local, choose(inner, Vec::new()))
+        } else {
+            choose(inner, choose(local, Vec::new()))
+        }
     }
 
     /// Regions react in order. One whose enabled transitions all wait for contested items may yield instead, on
@@ -274,4 +311,8 @@ impl Lowering<'_> {
         block.push(Op::when(Term::equal(outcome, YIELDED), vec![Op::Blocked]));
         block
     }
+}
+
+fn choose(arms: Vec<(Term, Block)>, otherwise: Block) -> Block {
+    if arms.is_empty() { otherwise } else { vec![Op::Choose(arms, otherwise)] }
 }

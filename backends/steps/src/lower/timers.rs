@@ -1,5 +1,7 @@
 //! `accept after`, under both kinds of time.
 
+use std::collections::BTreeSet;
+
 use pipeline_ir::{Expression, TransitionId, Trigger, Unit};
 
 use super::meaning::Kind;
@@ -12,6 +14,8 @@ pub(super) struct Timer {
     source: StateIndex,
     /// Under `tick` the ticks that remain, and under `clock` the ticks waited.
     count: Slot,
+    /// A count of its own for witnesses, if it shares the other.
+    shown: Option<Slot>,
     /// Under `clock`: whether the deadline has been signalled, and how many ticks it is away at the start.
     deadline: Option<(Slot, Term)>,
     /// Runs as the source is entered.
@@ -49,6 +53,41 @@ impl Lowering<'_> {
             self.states[source.index()].timers.push(self.timers.len());
             self.timers.push(timer);
         }
+        if self.system.options.time == Time::Tick && self.system.options.mode.uses(Reduction::DeadSlots) {
+            (0..self.states.len() as u32).for_each(|state| self.share_counts(StateIndex(state)));
+            for timer in self.timers.iter().filter(|timer| timer.shown.is_none()) {
+                let inactive = self.is_active(timer.source).negated();
+                self.system.forget.push(Op::when(inactive, vec![Op::assign(timer.count, 0)]));
+            }
+        }
+    }
+
+    /// One substate is active at a time, so a state and a step need no more counts than the one with the most timers.
+    fn share_counts(&mut self, state: StateIndex) {
+        let children = &self.system.outline[state].children;
+        let timers: Vec<_> = children.iter().map(|child| self.states[child.index()].timers.clone()).collect();
+        let is_worth_it = timers.iter().filter(|timers| !timers.is_empty()).count() > 1;
+        let Some(substate) = self.states[state.index()].substate.filter(|_| is_worth_it) else { return };
+        let most = timers.iter().map(Vec::len).max().unwrap_or(0);
+        let counts: Vec<_> = (0..most).map(|_| self.slot(None, Format::Integer, Storage::UpTo(0))).collect();
+        for (index, count) in timers.iter().flat_map(|timers| timers.iter().zip(&counts)) {
+            let (timer, slots) = (&mut self.timers[*index], &mut self.system.slots);
+            let own = std::mem::replace(&mut timer.count, *count);
+            timer.shown = Some(own);
+            if let Some(Op::Assign(started, _)) = timer.start.last_mut() {
+                *started = *count;
+            }
+            timer.start.push(Op::assign(own, *count));
+            let storage = std::mem::replace(&mut slots[own.index()].storage, Storage::Transient);
+            slots[count.index()].storage = match (slots[count.index()].storage, storage) {
+                (Storage::UpTo(left), Storage::UpTo(right)) => Storage::UpTo(left.max(right)),
+                _ => Storage::Open,
+            };
+        }
+        let idle = |used: usize| counts[used..].iter().map(|count| Op::assign(*count, 0)).collect();
+        self.system
+            .forget
+            .push(Op::Switch(substate, [0].into_iter().chain(timers.iter().map(Vec::len)).map(idle).collect()));
     }
 
     fn timer(
@@ -69,11 +108,9 @@ impl Lowering<'_> {
         let inactive = self.is_active(source).negated();
         if self.system.options.time == Time::Tick {
             let count = self.slot(Some(format!("{path}.remainingTime")), Format::Integer, storage);
-            if self.system.options.mode.uses(Reduction::DeadSlots) {
-                self.system.forget.push(Op::when(inactive, vec![Op::assign(count, 0)]));
-            }
-            let start = [Op::Assign(count, ticks)].into_iter().chain(is_checked.then(|| check(count.into()))).collect();
-            return Timer { transition, source, count, deadline: None, start };
+            let check_first = is_checked.then(|| check(ticks.clone()));
+            let start = check_first.into_iter().chain([Op::Assign(count, ticks)]).collect();
+            return Timer { transition, source, count, shown: None, deadline: None, start };
         }
         let count = self.slot(Some(format!("{path}.waited")), Format::Integer, storage);
         let signalled = self.slot(Some(format!("{path}.signalSent")), Format::Boolean, Storage::UpTo(1));
@@ -88,7 +125,7 @@ impl Lowering<'_> {
         }
         self.system.forget.push(Op::when(Term::any([inactive.clone(), signalled.into()]), idle));
         self.system.forget.push(Op::when(inactive, vec![Op::assign(signalled, false)]));
-        Timer { transition, source, count, deadline: Some((signalled, due)), start }
+        Timer { transition, source, count, shown: None, deadline: Some((signalled, due)), start }
     }
 
     pub(super) fn is_due(&self, transition: TransitionId) -> Term {
@@ -109,9 +146,10 @@ impl Lowering<'_> {
 
     /// Under `tick`, what ends a step.
     pub(super) fn tick(&self) -> Block {
-        let counts = self.timers.iter().filter(|timer| timer.deadline.is_none()).map(|timer| timer.count);
+        let ticking = self.timers.iter().filter(|timer| timer.deadline.is_none());
+        let counts: BTreeSet<_> = ticking.flat_map(|timer| timer.shown.into_iter().chain([timer.count])).collect();
         let count_down = |count: Slot| Op::when(Term::less(0, count), vec![Op::assign(count, minus(count, 1))]);
-        counts.chain(self.values.timeouts.iter().copied()).map(count_down).collect()
+        counts.into_iter().chain(self.values.timeouts.iter().copied()).map(count_down).collect()
     }
 
     /// Under `clock`, what begins a step: a wait, and then the choice of which deadlines are signalled.

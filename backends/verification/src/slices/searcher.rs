@@ -51,9 +51,14 @@ impl<'a, 's> Searcher<'a, 's> {
     }
 
     /// A decision is missing if its run could not be lifted. With no goals, there is one for a goal that is never reached.
-    pub(super) fn decide(&mut self, cone: &Cone, goals: &[usize], budget: Option<usize>) -> Vec<Option<Decision>> {
-        let is_whole = self.system.stored().all(|slot| cone.has(slot));
-        let mut slice = if is_whole { self.system.clone() } else { self.influence.slice(cone) };
+    pub(super) fn decide(
+        &mut self,
+        cone: Option<&Cone>,
+        goals: &[usize],
+        budget: Option<usize>,
+    ) -> Vec<Option<Decision>> {
+        let is_whole = cone.is_none();
+        let mut slice = cone.map_or_else(|| self.system.clone(), |cone| self.influence.slice(cone));
         slice.goals = goals.iter().map(|goal| self.system.goals[*goal].clone()).collect();
         let mut places: Vec<_> = goals.iter().map(|goal| self.places[*goal]).collect();
         if goals.is_empty() {
