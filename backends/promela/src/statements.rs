@@ -75,14 +75,8 @@ impl<'a> Statements<'a> {
             let name = words.fold(format!("v{index}"), |name, word| name + "_" + word);
             name[..name.len().min(60)].to_owned()
         };
-        let mut routines = vec![Routine::default(); system.procedures.len()];
-        let mut count = |op: &Op| {
-            if let Op::Call(procedure) = op {
-                routines[procedure.index()].callers += 1;
-            }
-        };
-        system.blocks().flatten().for_each(|op| op.visit(&mut count));
-        conditions.iter().for_each(|condition| condition.visit(&mut count));
+        let routines =
+            system.callers(conditions).into_iter().map(|callers| Routine { callers, ..Routine::default() }).collect();
         Self {
             system,
             text: String::new(),

@@ -107,7 +107,7 @@ impl Found {
         let (mut layer, mut depth) = (0, 0);
         let mut next_review = if options.keep_edges { FIRST_REVIEW } else { usize::MAX };
         while next < self.states() {
-            let waiting = self.states() - next;
+            let (before, waiting) = (self.states(), self.states() - next);
             let shared = waiting >= LEAST_SHARED_BATCH;
             let size = if shared { waiting.div_ceil(CHUNKS_IN_BATCH).min(chunk_limit) } else { waiting };
             let batch = &mut chunks[..waiting.div_ceil(size).min(CHUNKS_IN_BATCH)];
@@ -137,7 +137,9 @@ impl Found {
             }
             let now = Instant::now();
             if next < self.states() {
-                if options.bounds.max_memory.is_some_and(|most| self.memory() > most) {
+                let more = 2 * (self.states() - before);
+                let peak = self.memory() + self.store.leap_for(more) + self.parents.copied_for(more);
+                if options.bounds.max_memory.is_some_and(|most| peak > most) {
                     return ControlFlow::Break(End::Bounded(Bound::Memory));
                 }
                 if options.bounds.deadline.is_some_and(|deadline| now > deadline) {

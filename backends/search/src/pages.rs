@@ -45,6 +45,11 @@ impl<T: Pod> Pages<T> {
         self.bytes = end;
     }
 
+    /// The bytes that are held twice for a moment, if it gets this many more elements.
+    pub(crate) fn copied_for(&self, more: usize) -> usize {
+        if self.bytes + more * size_of::<T>() > self.map.len() { self.bytes } else { 0 }
+    }
+
     #[cold]
     fn grow(&mut self, needed: usize) {
         let mut larger = map(needed + (15 * needed).min(MOST_SPARE_BYTES.max(needed / 2)));

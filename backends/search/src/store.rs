@@ -59,6 +59,21 @@ impl Store {
         self.bytes.len() + size_of_val(&self.ends[..]) + size_of_val(&self.table[..])
     }
 
+    /// By how much its memory may leap with this many more states.
+    pub(crate) fn leap_for(&self, more: usize) -> usize {
+        let table = if self.is_crowded(self.len + more) { self.larger_table() - self.table.len() } else { 0 };
+        table * size_of::<u32>() + self.bytes.copied_for(more * self.bytes.len().div_ceil(self.len.max(1)))
+    }
+
+    #[inline]
+    fn is_crowded(&self, states: usize) -> bool {
+        states * 8 > self.table.len() * 5
+    }
+
+    fn larger_table(&self) -> usize {
+        self.table.len() * if self.table.len() < 1 << 21 { 4 } else { 2 }
+    }
+
     #[inline]
     pub(crate) fn get(&self, index: usize) -> &[u8] {
         match self.width {
@@ -142,7 +157,7 @@ impl Store {
         }
         self.len += 1;
         self.table[free] = (hash >> 32) as u32 & !self.mask() | self.len as u32;
-        if self.len * 8 > self.table.len() * 5 {
+        if self.is_crowded(self.len) {
             self.grow();
         }
         (self.len as u32 - 1, true)
@@ -151,9 +166,7 @@ impl Store {
     /// Rebuilds the table from the arena, so that the old one and the new one never exist together.
     #[cold]
     fn grow(&mut self) {
-        let factor = if self.table.len() < 1 << 21 { 4 } else { 2 };
-        let size = self.table.len() * factor;
-        self.table = Pages::zeroed(size);
+        self.table = Pages::zeroed(self.larger_table());
         let mut hashes = Vec::with_capacity(FETCH);
         for first in (0..self.len).step_by(FETCH) {
             hashes.clear();

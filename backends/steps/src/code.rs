@@ -1,12 +1,12 @@
-//! Compiles blocks and terms to register code. The registers are the slots, then constants and temporaries.
+//! Register code. The registers are the slots, then constants and temporaries.
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use crate::outline::Event;
-use crate::program::{Block, Comparison, Op, Operator, Site, Slot, Stop, Term};
-use crate::system::System;
+use crate::program::{Operator, Site, Stop};
+
+/// Copying this many slots in vain costs less than copying twice.
+const WIDEST_GAP: usize = 32;
 
 pub(crate) type Register = u32;
 /// The index of an instruction. While compiling, the index of a label.
@@ -21,7 +21,7 @@ pub(crate) enum Instruction {
     IfNotEqual(Register, Register, Address),
     IfLess(Register, Register, Address),
     IfNotLess(Register, Register, Address),
-    /// Skips as many instructions as the register says.
+    /// Takes the jump that comes as many instructions later as the register says.
     Skip(Register),
     /// Notes an arm whose guard holds.
     Offer(Address),
@@ -50,314 +50,56 @@ pub struct Code {
     pub(crate) events: Vec<(Event, usize)>,
 }
 
-/// Procedures this short are copied into their callers.
-const INLINE_OPS: usize = 4;
-/// Copying this many slots in vain costs less than copying twice.
-const WIDEST_GAP: usize = 32;
-
-pub struct Compiler<'a> {
-    system: &'a System,
-    records: bool,
-    code: Code,
-    labels: Vec<Address>,
-    constants: HashMap<i64, Register>,
-    procedures: Vec<Option<Address>>,
-    pending: Vec<(Address, &'a Block)>,
-}
-
-impl<'a> Compiler<'a> {
-    /// Without `records`, the code says nothing of what happened, only where it ends.
-    pub fn new(system: &'a System, records: bool) -> Self {
-        let slots = system.slots.len();
-        Self {
-            system,
-            records,
-            code: Code {
-                instructions: Vec::new(),
-                registers: vec![0; slots],
-                slots,
-                written: Vec::new(),
-                events: Vec::new(),
-            },
-            labels: Vec::new(),
-            constants: HashMap::default(),
-            procedures: vec![None; system.procedures.len()],
-            pending: Vec::new(),
-        }
-    }
-
-    /// The blocks, one after the other.
-    pub fn sequence(&mut self, blocks: &[&Block]) -> Entry {
-        let entry = Entry(self.here());
-        blocks.iter().for_each(|block| self.block(block));
-        self.emit(Instruction::Done);
-        entry
-    }
-
-    /// Code that is blocked unless `condition` holds.
-    pub fn condition(&mut self, condition: &Term) -> Entry {
-        self.sequence(&[&vec![Op::when(condition.clone().negated(), vec![Op::Blocked])]])
-    }
-
-    pub fn finish(mut self) -> Code {
-        while let Some((label, block)) = self.pending.pop() {
-            self.place(label);
-            self.block(block);
-            self.emit(Instruction::Return);
-        }
-        for instruction in &mut self.code.instructions {
-            if let Instruction::Jump(target)
-            | Instruction::IfEqual(.., target)
-            | Instruction::IfNotEqual(.., target)
-            | Instruction::IfLess(.., target)
-            | Instruction::IfNotLess(.., target)
-            | Instruction::Offer(target)
-            | Instruction::Call(target) = instruction
-            {
-                *target = self.labels[*target as usize];
-            }
-        }
-        self.code.written = written(&self.code);
-        self.code
-    }
-
-    fn here(&self) -> Address {
-        self.code.instructions.len() as Address
-    }
-
-    fn emit(&mut self, instruction: Instruction) {
-        self.code.instructions.push(instruction);
-    }
-
-    fn label(&mut self) -> Address {
-        self.labels.push(0);
-        self.labels.len() as Address - 1
-    }
-
-    fn place(&mut self, label: Address) {
-        self.labels[label as usize] = self.here();
-    }
-
-    fn register(&mut self, value: i64) -> Register {
-        self.code.registers.push(value);
-        self.code.registers.len() as Register - 1
-    }
-
-    fn constant(&mut self, value: i64) -> Register {
-        self.constants.get(&value).copied().unwrap_or_else(|| {
-            let register = self.register(value);
-            self.constants.insert(value, register);
-            register
-        })
-    }
-
-    fn block(&mut self, block: &[Op]) {
-        block.iter().for_each(|op| self.op(op));
-    }
-
-    fn op(&mut self, op: &Op) {
-        match op {
-            Op::Assign(slot, value) => self.store(slot.0, value),
-            Op::If(condition, then, otherwise) => self.branches(condition, then, otherwise),
-            Op::Switch(slot, cases) => {
-                self.emit(Instruction::Skip(slot.0));
-                let end = self.label();
-                let labels: Vec<_> =
-                    cases.iter().map(|case| if case.is_empty() { end } else { self.label() }).collect();
-                labels.iter().for_each(|label| self.emit(Instruction::Jump(*label)));
-                self.targets(labels.into_iter().zip(cases).filter(|(_, case)| !case.is_empty()), end);
-            }
-            Op::Choose(arms, otherwise) => self.choose(arms, otherwise),
-            Op::Pick(slot, first, last) => self.pick(*slot, first, last),
-            Op::While(condition, body) => {
-                let (start, end) = (self.label(), self.label());
-                self.place(start);
-                self.jump_if(condition, false, end);
-                self.block(body);
-                self.emit(Instruction::Jump(start));
-                self.place(end);
-            }
-            Op::Call(procedure) => {
-                let block = &self.system.procedures[procedure.index()];
-                let is_simple =
-                    |op: &Op| matches!(op, Op::Assign(_, Term::Constant(_) | Term::Slot(_)) | Op::Record(..));
-                if block.len() <= INLINE_OPS && block.iter().all(is_simple) {
-                    return self.block(block);
-                }
-                let label = self.procedures[procedure.index()].unwrap_or_else(|| {
-                    let label = self.label();
-                    self.pending.push((label, block));
-                    label
-                });
-                self.procedures[procedure.index()] = Some(label);
-                self.emit(Instruction::Call(label));
-            }
-            Op::Blocked => self.emit(Instruction::Blocked),
-            Op::Stop(stop) => self.emit(Instruction::Stop(*stop)),
-            Op::Record(event, values) if self.records => {
-                let index = Term::Constant(self.code.events.len() as i64);
-                self.code.events.push((*event, values.len()));
-                for value in std::iter::once(&index).chain(values) {
-                    let register = self.value(value);
-                    self.emit(Instruction::Log(register));
-                }
-            }
-            Op::Record(..) => {}
-        }
-    }
-
-    fn branches(&mut self, condition: &Term, then: &Block, otherwise: &Block) {
-        if let Some(value) = condition.constant() {
-            return self.block(if value == 0 { otherwise } else { then });
-        }
-        let (other, end) = (self.label(), self.label());
-        self.jump_if(condition, false, other);
-        self.block(then);
-        if !otherwise.is_empty() {
-            self.emit(Instruction::Jump(end));
-        }
-        self.place(other);
-        self.block(otherwise);
-        self.place(end);
-    }
-
-    /// Blocks that are jumped to, and all go on at `end`.
-    fn targets<'b>(&mut self, blocks: impl Iterator<Item = (Address, &'b Block)>, end: Address) {
-        let mut blocks = blocks.peekable();
-        while let Some((label, block)) = blocks.next() {
-            self.place(label);
-            self.block(block);
-            if blocks.peek().is_some() {
-                self.emit(Instruction::Jump(end));
-            }
-        }
-        self.place(end);
-    }
-
-    fn choose(&mut self, arms: &[(Term, Block)], otherwise: &Block) {
-        match arms {
-            [] => return self.block(otherwise),
-            [(guard, block)] => return self.branches(guard, block, otherwise),
-            _ => {}
-        }
-        let labels: Vec<_> = arms.iter().map(|_| self.label()).collect();
-        for ((guard, _), label) in arms.iter().zip(&labels) {
-            let next = self.label();
-            self.jump_if(guard, false, next);
-            self.emit(Instruction::Offer(*label));
-            self.place(next);
-        }
-        self.emit(Instruction::Dispatch);
-        let (none, end) = (self.label(), self.label());
-        self.targets(
-            [(none, otherwise)].into_iter().chain(labels.into_iter().zip(arms.iter().map(|(_, block)| block))),
-            end,
-        );
-    }
-
-    fn pick(&mut self, slot: Slot, first: &Term, last: &Term) {
-        let (test, next, end) = (self.label(), self.label(), self.label());
-        self.store(slot.0, first);
-        self.emit(Instruction::Jump(test));
-        self.place(next);
-        let one = self.constant(1);
-        // The slot is below `last`, so this cannot overflow.
-        self.emit(Instruction::Compute(Operator::Add, slot.0, slot.0, one, Site(0)));
-        self.place(test);
-        self.jump_if(&Term::less(slot, last.clone()), false, end);
-        self.emit(Instruction::Offer(end));
-        self.emit(Instruction::Offer(next));
-        self.emit(Instruction::Dispatch);
-        self.place(end);
-    }
-
-    /// Temporaries are never live at a choice, so a saved alternative needs the slots alone.
-    fn value(&mut self, term: &Term) -> Register {
-        match term {
-            Term::Constant(value) => self.constant(*value),
-            Term::Slot(slot) => slot.0,
-            _ => {
-                let register = self.register(0);
-                self.store(register, term);
-                register
-            }
-        }
-    }
-
-    /// Writes `to` last, so the term may read it.
-    fn store(&mut self, to: Register, term: &Term) {
-        match term {
-            Term::Constant(_) | Term::Slot(_) => {
-                let from = self.value(term);
-                self.emit(Instruction::Move(to, from));
-            }
-            Term::Compute(operator, operands, site) => {
-                let (left, right) = (self.value(&operands[0]), self.value(&operands[1]));
-                self.emit(Instruction::Compute(*operator, to, left, right, *site));
-            }
-            Term::After(block, result) => {
-                self.block(block);
-                self.store(to, result);
-            }
-            Term::If(terms) => self.select(to, &terms[0], &terms[1], &terms[2]),
-            Term::Not(_) | Term::All(_) | Term::Any(_) | Term::Compare(..) => {
-                self.select(to, term, &Term::TRUE, &Term::FALSE);
-            }
-        }
-    }
-
-    fn select(&mut self, to: Register, condition: &Term, then: &Term, otherwise: &Term) {
-        let (other, end) = (self.label(), self.label());
-        self.jump_if(condition, false, other);
-        self.store(to, then);
-        self.emit(Instruction::Jump(end));
-        self.place(other);
-        self.store(to, otherwise);
-        self.place(end);
-    }
-
-    fn jump_if(&mut self, condition: &Term, wanted: bool, target: Address) {
-        match condition {
-            Term::Constant(value) if (*value != 0) == wanted => self.emit(Instruction::Jump(target)),
-            Term::Constant(_) => {}
-            Term::Not(inner) => self.jump_if(inner, !wanted, target),
-            Term::All(terms) | Term::Any(terms) => {
-                let deciding = matches!(condition, Term::Any(_));
-                let end = self.label();
-                let Some((last, others)) = terms.split_last() else { return };
-                others
-                    .iter()
-                    .for_each(|term| self.jump_if(term, deciding, if deciding == wanted { target } else { end }));
-                self.jump_if(last, wanted, target);
-                self.place(end);
-            }
-            Term::Compare(comparison, operands) => {
-                let (left, right) = (self.value(&operands[0]), self.value(&operands[1]));
-                self.emit(match (comparison, wanted) {
-                    (Comparison::Equal, true) => Instruction::IfEqual(left, right, target),
-                    (Comparison::Equal, false) => Instruction::IfNotEqual(left, right, target),
-                    (Comparison::Less, true) => Instruction::IfLess(left, right, target),
-                    (Comparison::Less, false) => Instruction::IfNotLess(left, right, target),
-                });
-            }
-            Term::Slot(_) | Term::Compute(..) | Term::If(_) | Term::After(..) => {
-                self.jump_if(
-                    &Term::Compare(Comparison::Equal, Box::new([condition.clone(), Term::FALSE])),
-                    !wanted,
-                    target,
-                );
-            }
+impl Instruction {
+    pub(crate) fn target(&mut self) -> Option<&mut Address> {
+        match self {
+            Self::Jump(target)
+            | Self::IfEqual(.., target)
+            | Self::IfNotEqual(.., target)
+            | Self::IfLess(.., target)
+            | Self::IfNotLess(.., target)
+            | Self::Offer(target)
+            | Self::Call(target) => Some(target),
+            _ => None,
         }
     }
 }
 
-fn written(code: &Code) -> Vec<Range<usize>> {
-    let mut is_written = vec![false; code.registers.len()];
-    for instruction in &code.instructions {
-        if let Instruction::Move(to, _) | Instruction::Compute(_, to, ..) = instruction {
-            is_written[*to as usize] = true;
+impl Code {
+    pub(crate) fn finish(&mut self) {
+        self.shorten_jumps();
+        let mut is_written = vec![false; self.registers.len()];
+        for instruction in &self.instructions {
+            if let Instruction::Move(to, _) | Instruction::Compute(_, to, ..) = instruction {
+                is_written[*to as usize] = true;
+            }
+        }
+        let slots: Vec<_> = (0..self.slots).filter(|slot| is_written[*slot]).collect();
+        let stretches = slots.chunk_by(|left, right| right - left <= WIDEST_GAP);
+        self.written = stretches.map(|near| near[0]..near[near.len() - 1] + 1).collect();
+    }
+
+    /// A jump to a jump, or to a test that it has just made, goes where that leads. Later ones are shortened first.
+    fn shorten_jumps(&mut self) {
+        use Instruction::{IfEqual, IfNotEqual, Jump};
+        for index in (0..self.instructions.len()).rev() {
+            let mut instruction = self.instructions[index];
+            while let Some(target) = instruction.target().copied().filter(|target| *target as usize > index) {
+                let further = match (instruction, self.instructions[target as usize]) {
+                    (_, Jump(further)) => further,
+                    (IfEqual(a, b, _), IfEqual(c, d, further)) | (IfNotEqual(a, b, _), IfNotEqual(c, d, further))
+                        if (a, b) == (c, d) =>
+                    {
+                        further
+                    }
+                    _ => break,
+                };
+                instruction.target().into_iter().for_each(|own| *own = further);
+                if further <= target {
+                    break;
+                }
+            }
+            self.instructions[index] = instruction;
         }
     }
-    let slots: Vec<_> = (0..code.slots).filter(|slot| is_written[*slot]).collect();
-    slots.chunk_by(|left, right| right - left <= WIDEST_GAP).map(|near| near[0]..near[near.len() - 1] + 1).collect()
 }

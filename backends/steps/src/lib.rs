@@ -5,6 +5,7 @@
 //! ([`Packing`]), compiled ([`Compiler`], [`Machine`]), tabulated ([`Tables`]) or printed for another checker.
 
 mod code;
+mod compiler;
 mod influence;
 mod lower;
 mod machine;
@@ -18,7 +19,8 @@ mod slice;
 mod system;
 mod tables;
 
-pub use code::{Code, Compiler, Entry};
+pub use code::{Code, Entry};
+pub use compiler::Compiler;
 pub use influence::{Cone, Hazard, Influence};
 pub use lower::lower;
 pub use machine::{Fault, Machine, Outcome};

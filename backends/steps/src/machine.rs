@@ -153,7 +153,11 @@ impl<'a> Machine<'a> {
                         next = target as usize;
                     }
                 }
-                Instruction::Skip(register) => next += registers[register as usize] as usize,
+                Instruction::Skip(register) => {
+                    if let Instruction::Jump(target) = instructions[next + registers[register as usize] as usize] {
+                        next = target as usize;
+                    }
+                }
                 Instruction::Offer(target) => self.offers.push(target),
                 Instruction::Dispatch => {
                     while let Some(address) = self.offers.pop() {

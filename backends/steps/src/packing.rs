@@ -72,6 +72,14 @@ impl Packing {
         Self::laid_out(needs)
     }
 
+    /// Makes every open slot as wide as this one, or twice as wide as it was if that is less.
+    pub fn levelled(mut self, slot: Slot) -> Self {
+        let level = self.needs[slot.index()].0;
+        let open = self.needs.iter_mut().filter(|(_, is_open)| *is_open);
+        open.for_each(|(width, _)| *width = level.min(2 * *width).max(*width));
+        Self::laid_out(self.needs)
+    }
+
     fn laid_out(needs: Vec<(u32, bool)>) -> Self {
         let mut fields: Vec<_> = (0..)
             .zip(&needs)

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use crate::code::{Code, Compiler, Entry};
+use crate::code::{Code, Entry};
+use crate::compiler::Compiler;
 use crate::machine::Machine;
 use crate::program::Slot;
 use crate::system::System;

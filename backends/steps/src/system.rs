@@ -6,7 +6,7 @@ use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{Language, Liveness};
 
 use crate::outline::{ItemIndex, Outline, PortIndex, StateIndex};
-use crate::program::{Block, Slot, Term};
+use crate::program::{Block, Op, Slot, Term};
 use crate::ratio::Exact;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -121,6 +121,19 @@ impl System {
     /// Its three programs and its procedures.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         [&self.initialize, &self.step, &self.forget].into_iter().chain(&self.procedures)
+    }
+
+    /// For each procedure, how many calls of it there are, in the blocks and in these terms.
+    pub fn callers<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> Vec<usize> {
+        let mut callers = vec![0; self.procedures.len()];
+        let mut count = |op: &Op| {
+            if let Op::Call(procedure) = op {
+                callers[procedure.index()] += 1;
+            }
+        };
+        self.blocks().flatten().for_each(|op| op.visit(&mut count));
+        terms.into_iter().for_each(|term| term.visit(&mut count));
+        callers
     }
 
     /// The slots that can tell two states apart.

@@ -13,7 +13,8 @@ use std::ops::ControlFlow;
 
 use self::memo::{FREE, LISTED, Memo, SINGLE, Touch, UNUSUAL};
 use self::segments::{Cutter, Segment};
-use crate::code::{Code, Compiler, Entry};
+use crate::code::{Code, Entry};
+use crate::compiler::Compiler;
 use crate::machine::Machine;
 use crate::packing::{Field, Packing};
 use crate::program::{Slot, Term};
@@ -95,7 +96,7 @@ impl Table {
 
     /// Runs the segment on a row that `memo` does not know.
     #[cold]
-    fn learn(&self, memo: &mut Memo, (machine, words): &mut (Machine<'_>, Vec<u64>), row: &[u64]) {
+    fn learn(&self, memo: &mut Memo, Learner { machine, words, room }: &mut Learner<'_>, row: &[u64]) {
         self.inputs.iter().for_each(|field| machine.slots()[field.slot.index()] = field.read(row[field.word as usize]));
         let mut count = 0;
         words.clear();
@@ -112,15 +113,23 @@ impl Table {
             count += 1;
             ControlFlow::Continue(())
         });
-        memo.insert(&self.touched, row, flow.is_continue().then_some((count, words)));
+        memo.insert(&self.touched, row, flow.is_continue().then_some((count, words)), room);
     }
+}
+
+struct Learner<'a> {
+    machine: Machine<'a>,
+    words: Vec<u64>,
+    /// How many more words the memos may take.
+    room: usize,
 }
 
 /// One thread's use of the tables.
 pub struct Stepper<'a> {
     tables: &'a Tables,
     memos: Vec<Memo>,
-    learner: (Machine<'a>, Vec<u64>),
+    learner: Learner<'a>,
+    most_row_words: usize,
     rows: Vec<u64>,
     spare: Vec<u64>,
     is_unusual: Vec<bool>,
@@ -139,10 +148,23 @@ macro_rules! unrolled {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(tables: &'a Tables) -> Self {
+    /// None if the smallest tables do not fit in these bytes.
+    pub fn new(tables: &'a Tables, bytes: usize) -> Option<Self> {
+        // There are two lists of rows, and each may have room for twice what it holds.
+        let most_row_words = MOST_ROW_WORDS.min(bytes / size_of::<u64>() / 8);
+        let least: usize = tables.tables.iter().map(|table| Memo::least_words(table.touched.len())).sum();
+        let room = (bytes / size_of::<u64>()).checked_sub(4 * most_row_words + least)?;
         let memos = tables.tables.iter().map(|table| Memo::new(table.touched.len())).collect();
-        let learner = (Machine::new(&tables.code), Vec::new());
-        Self { tables, memos, learner, rows: Vec::new(), spare: Vec::new(), is_unusual: Vec::new() }
+        let learner = Learner { machine: Machine::new(&tables.code), words: Vec::new(), room };
+        Some(Self {
+            tables,
+            memos,
+            learner,
+            most_row_words,
+            rows: Vec::new(),
+            spare: Vec::new(),
+            is_unusual: Vec::new(),
+        })
     }
 
     fn stride(&self) -> usize {
@@ -223,7 +245,7 @@ impl<'a> Stepper<'a> {
                 write(row, &memo.listed[(entry[0] >> 32) as usize + outcome * words..]);
                 row.iter().for_each(|word| self.spare.push(*word));
             }
-            if self.spare.len() > MOST_ROW_WORDS {
+            if self.spare.len() > self.most_row_words {
                 return false;
             }
         }

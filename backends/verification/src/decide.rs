@@ -19,6 +19,10 @@ use crate::verdict::{explain, variable_name};
 
 /// Unless a number of states is given, a search gives up here if an attribute has grown large: it most likely has no end.
 const MOST_STATES_WHILE_GROWING: usize = 1 << 24;
+const MOST_TABLE_BYTES: usize = 1 << 30;
+/// A search that has got this far starts again for one number this often, and then makes room for all.
+const STATES_WORTH_KEEPING: usize = 1 << 10;
+const MOST_SINGLE_RESTARTS: usize = 2;
 
 /// `places` has the span of each goal's case.
 pub fn decide(
@@ -41,11 +45,14 @@ fn decide_at_once(
     progress: &mut dyn FnMut(Progress),
 ) -> Vec<Decision> {
     let (code, entries) = compile(system);
-    let mut packing = Packing::new(system);
+    // The share is set aside whether or not it is used, since that depends on timing.
+    let table_bytes = bounds.max_memory.map_or(MOST_TABLE_BYTES, |bytes| MOST_TABLE_BYTES.min(bytes / 8));
+    let bounds = Bounds { max_memory: bounds.max_memory.map(|bytes| bytes - table_bytes), ..bounds };
+    let (mut packing, mut restarts) = (Packing::new(system), 0);
     loop {
         let tables = OnceLock::new();
         let mut model = Packed::new(system, packing, &code, &entries, &tables, is_cancelled);
-        model.most_alternatives = most_alternatives;
+        (model.most_alternatives, model.table_bytes) = (most_alternatives, table_bytes);
         let at_start = trouble_after(&model, None);
         if let Some((slot, value)) = at_start.misfit {
             packing = model.packing.widened(slot, value);
@@ -58,6 +65,10 @@ fn decide_at_once(
             too_narrow.and_then(|(_, state)| trouble_after(&model, Some(found.state(*state))).misfit)
         {
             packing = model.packing.widened(slot, value);
+            restarts += usize::from(found.states() >= STATES_WORTH_KEEPING);
+            if restarts > MOST_SINGLE_RESTARTS {
+                packing = packing.levelled(slot);
+            }
             continue;
         }
         _ = listener.review(&found);

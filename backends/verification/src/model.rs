@@ -65,6 +65,8 @@ pub(crate) struct Packed<'a> {
     pub packing: Packing,
     /// A step with more is not followed.
     pub most_alternatives: usize,
+    /// What the tables of all threads may hold.
+    pub table_bytes: usize,
     code: &'a Code,
     entries: &'a Entries,
     /// For each condition, whether a state is known where it holds. It is then no longer evaluated.
@@ -136,6 +138,7 @@ impl<'a> Packed<'a> {
             system,
             packing,
             most_alternatives: MOST_ALTERNATIVES,
+            table_bytes: 0,
             code,
             entries,
             is_met,
@@ -281,7 +284,11 @@ impl<'a> Model for Packed<'a> {
         {
             let tables =
                 self.tables.get_or_init(|| Tables::new(self.system, &self.packing, &self.entries.sought.terms));
-            stepper = worker.stepper.take().or_else(|| Some(Stepper::new(tables)));
+            stepper =
+                worker.stepper.take().or_else(|| Stepper::new(tables, self.table_bytes / rayon::current_num_threads()));
+            if stepper.is_none() {
+                worker.pace.give_up();
+            }
         }
         let start = worker.pace.start(states.len());
         let is_done = stepper.as_mut().is_some_and(|stepper| self.look_up(worker, stepper, states, out));

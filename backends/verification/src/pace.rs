@@ -29,6 +29,10 @@ impl Pace {
         self.resting == 0
     }
 
+    pub(crate) fn give_up(&mut self) {
+        self.resting = usize::MAX;
+    }
+
     pub(crate) fn start(&mut self, states: usize) -> Option<Instant> {
         self.untimed += states;
         (self.untimed >= STATES_UNTIMED).then(Instant::now)

@@ -1,6 +1,6 @@
 //! Puts initialization and the step together, part by part.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use pipeline_ir::Initial;
 
 use super::Lowering;
@@ -28,7 +28,7 @@ impl Lowering<'_> {
         self.route();
         let mut transfers = HashMap::<_, Vec<_>>::default();
         self.transfers.iter().for_each(|each| transfers.entry(each.part).or_default().push(each.clone()));
-        let parts = Parts { behaviour, transfers, targets: self.transfers.iter().map(|each| each.to).collect() };
+        let parts = Parts { behaviour, transfers };
 
         let start = self.start_part(&parts, ROOT);
         self.system.initialize = [std::mem::take(&mut self.values.initial), initially, start].concat();
@@ -130,7 +130,7 @@ impl Lowering<'_> {
         }
         block.extend(self.transfers_of(parts, part, When::Flows));
         for port in receiving.into_iter().filter(|_| !is_queue) {
-            let is_empty = self.actual(port) != port && !parts.targets.contains(&self.head(port));
+            let is_empty = self.actual(port) != port && self.arrivals(port).next().is_none();
             if !is_empty && (part != ROOT || self.policy.empties_own_ports || self.is_written_from_within(port)) {
                 block.push(self.clear(self.head(port)));
             }
@@ -157,7 +157,7 @@ impl Lowering<'_> {
                 );
             }
         }
-        let overwritten: Vec<_> = self
+        let overwritten: HashSet<_> = self
             .system
             .inputs
             .iter()
@@ -165,7 +165,7 @@ impl Lowering<'_> {
             .filter(|port| !self.is_written_from_within(*port))
             .map(|port| self.head(port))
             .collect();
-        let delivered: foldhash::HashSet<_> =
+        let delivered: HashSet<_> =
             self.transfers.iter().filter(|each| each.when != When::Inwards).map(|each| each.to).collect();
         let (is_full, is_queue) =
             (!self.system.options.mode.uses(Reduction::DeadSlots), self.system.options.ports == Ports::Fifo);
@@ -198,6 +198,4 @@ impl Lowering<'_> {
 struct Parts {
     behaviour: Behaviour,
     transfers: HashMap<PartIndex, Vec<super::routes::Transfer>>,
-    /// The cells that items are copied to.
-    targets: foldhash::HashSet<CellAt>,
 }

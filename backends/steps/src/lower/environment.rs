@@ -1,5 +1,6 @@
 //! What the environment may offer at the subject's own ports.
 
+use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{ClassId, ConnectionKind, Program};
 
@@ -21,20 +22,19 @@ impl Lowering<'_> {
             .connections
             .iter()
             .filter(|each| each.owner == Program::ROOT && each.kind == ConnectionKind::Binding);
-        ports.sort_by_cached_key(|port| {
-            bindings.clone().position(|each| self.ports[port.index()].object == Some(each.from))
-        });
-        let reentrant: Vec<_> =
-            (0..self.part_objects.len() as u32).map(|part| self.reacts_on_entry(PartIndex(part))).collect();
+        let mut positions = HashMap::default();
+        bindings.enumerate().for_each(|(position, each)| _ = positions.entry(each.from).or_insert(position));
+        ports.sort_by_key(|port| self.ports[port.index()].object.and_then(|object| positions.get(&object)));
+        let reentrant = self.reacting_on_entry();
         ports.into_iter().flat_map(|port| self.offer(port, &reentrant)).collect()
     }
 
     /// Whether the model too delivers to this port of the subject, for the next step.
     pub(super) fn is_written_from_within(&self, port: PortIndex) -> bool {
-        self.transfers.iter().any(|transfer| transfer.when == When::Last && transfer.to == self.head(port))
+        self.arrivals(port).any(|transfer| transfer.when == When::Last)
     }
 
-    fn offer(&mut self, port: PortIndex, reentrant: &[bool]) -> Block {
+    fn offer(&mut self, port: PortIndex, reentrant: &HashSet<PartIndex>) -> Block {
         let (mode, head) = (self.system.options.mode, self.head(port));
         let is_queue = self.system.options.ports == Ports::Fifo;
         let matters_unaccepted = self.matters_unaccepted(self.actual(port), 0);
@@ -47,7 +47,11 @@ impl Lowering<'_> {
             let sources = self.acceptors(self.actual(port), class, 0);
             let is_allowed = self.may_arrive(port, index, class, &sources);
             let is_heard = |source: &StateIndex| {
-                if reentrant[self.system.outline[*source].part.index()] { Term::TRUE } else { self.is_active(*source) }
+                if reentrant.contains(&self.system.outline[*source].part) {
+                    Term::TRUE
+                } else {
+                    self.is_active(*source)
+                }
             };
             let is_useful = match mode {
                 _ if !is_allowed => Term::FALSE,
@@ -79,28 +83,24 @@ impl Lowering<'_> {
 
     fn inward(&self, port: PortIndex, depth: usize) -> impl Iterator<Item = (&super::routes::Transfer, PortIndex)> {
         // Ports that pass items on to each other in a circle add nothing after one round.
-        let transfers = self.transfers.iter().filter(move |each| depth < 64 && each.from == CellAt::In(port, 0));
+        let transfers = self.departures(port).filter(move |_| depth < 64);
         transfers.filter_map(|each| if let CellAt::In(to, _) = each.to { Some((each, to)) } else { None })
     }
 
     /// Whether an item that nothing accepts here still has an effect: it displaces one that the model has delivered, or
     /// is passed on out of its part.
     fn matters_unaccepted(&self, port: PortIndex, depth: usize) -> bool {
-        let is_delivered_to =
-            |port| self.transfers.iter().any(|each| each.to == CellAt::In(port, 0) && each.when != When::Inwards);
-        let passes_out =
-            self.transfers.iter().any(|each| each.from == CellAt::In(port, 0) && matches!(each.to, CellAt::Out(_)));
-        (if depth == 0 { self.is_written_from_within(port) } else { is_delivered_to(port) })
+        let is_delivered_to = self.arrivals(port).any(|each| each.when != When::Inwards);
+        let passes_out = self.departures(port).any(|each| matches!(each.to, CellAt::Out(_)));
+        (if depth == 0 { self.is_written_from_within(port) } else { is_delivered_to })
             || passes_out
             || self.inward(port, depth).any(|(_, to)| self.matters_unaccepted(to, depth + 1))
     }
 
     /// The source of each transition that an item of `class` at this port can fire.
     fn acceptors(&self, port: PortIndex, class: ClassId, depth: usize) -> Vec<StateIndex> {
-        let own = self
-            .moves
-            .iter()
-            .filter(|each| each.accepts.is_some_and(|(at, ty)| at == port && self.conforms(class, ty)));
+        let own = self.ports[port.index()].listeners.iter().map(|index| &self.moves[*index]);
+        let own = own.filter(|each| each.accepts.is_some_and(|(_, ty)| self.conforms(class, ty)));
         let further = self.inward(port, depth).filter(|(each, _)| self.carries(each, class));
         let mut sources: Vec<_> = own
             .map(|each| each.source)
@@ -135,7 +135,10 @@ impl Lowering<'_> {
                 && acceptors.contains(&each.source)
         };
         let is_covered = inputs.iter().any(|input| self.program.specializes(*input, class));
-        let is_stray = !is_covered && self.moves.iter().any(is_named) && !self.is_written_from_within(port);
+        let is_stray = !is_covered
+            && !acceptors.is_empty()
+            && self.moves.iter().any(is_named)
+            && !self.is_written_from_within(port);
         if let Some(object) = self.ports[port.index()].object.filter(|_| is_stray) {
             let (name, span) =
                 (self.system.outline[item].simple_name(), self.sources.span(self.program.objects[object].site));

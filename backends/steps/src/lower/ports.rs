@@ -31,6 +31,10 @@ pub(super) struct PortCode {
     pub consumed: Option<Slot>,
     /// Only a contested port can be owed.
     pub owed: Option<Slot>,
+    /// The moves that accept from it, and the transfers from and to the head of its queue.
+    pub listeners: Vec<usize>,
+    pub departures: Vec<usize>,
+    pub arrivals: Vec<usize>,
     /// The items that its own part sends through it.
     pub sent: Vec<ItemIndex>,
     /// Of an outbox: where its items go.

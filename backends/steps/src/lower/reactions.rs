@@ -53,6 +53,7 @@ impl Lowering<'_> {
             let is_routed = matches!(transition.trigger, Some(Trigger::Signal { via: Some(_), .. }));
             for accepts in ways {
                 self.states[owner.index()].moves.push(self.moves.len());
+                accepts.inspect(|(port, _)| self.ports[port.index()].listeners.push(self.moves.len()));
                 self.moves.push(Move { id, transition: index, source, accepts, is_routed, enabled: Term::FALSE });
             }
         }
@@ -158,17 +159,18 @@ impl Lowering<'_> {
         block
     }
 
-    /// Whether a state that is entered in a step can still react in it: a later region does if an earlier one leaves
-    /// their parallel state and enters it again.
-    pub(super) fn reacts_on_entry(&self, part: PartIndex) -> bool {
+    /// The parts in which a state that is entered in a step can still react in it: a later region does if an earlier one
+    /// leaves their parallel state and enters it again.
+    pub(super) fn reacting_on_entry(&self) -> HashSet<PartIndex> {
         let outline = &self.system.outline;
-        self.moves.iter().filter(|each| outline[each.source].part == part).any(|each| {
+        let reenters = |each: &&Move| {
             let Transition { owner, target: Some(target), .. } = outline[each.transition] else { return false };
             let scope = self.scope(each.source, super::firing::Target { state: target, is_done: false });
             self.ancestors(owner)
                 .skip(1)
                 .any(|state| outline[state].is_parallel && scope.is_some_and(|scope| self.is_inside(state, scope)))
-        })
+        };
+        self.moves.iter().filter(reenters).map(|each| outline[each.source].part).collect()
     }
 
     /// Properly inside.

@@ -98,8 +98,24 @@ impl Lowering<'_> {
                 });
             }
         }
+        for (index, transfer) in self.transfers.iter().enumerate() {
+            if let CellAt::In(port, _) = transfer.from {
+                self.ports[port.index()].departures.push(index);
+            }
+            if let CellAt::In(port, _) = transfer.to {
+                self.ports[port.index()].arrivals.push(index);
+            }
+        }
         self.spread_fields();
         self.system.outline.links = self.transfers.iter().map(|transfer| self.link(transfer)).collect();
+    }
+
+    pub(super) fn departures(&self, port: PortIndex) -> impl Iterator<Item = &Transfer> {
+        self.ports[self.actual(port).index()].departures.iter().map(|index| &self.transfers[*index])
+    }
+
+    pub(super) fn arrivals(&self, port: PortIndex) -> impl Iterator<Item = &Transfer> {
+        self.ports[self.actual(port).index()].arrivals.iter().map(|index| &self.transfers[*index])
     }
 
     fn link(&self, transfer: &Transfer) -> Link {
@@ -134,8 +150,7 @@ impl Lowering<'_> {
                 .filter(|class| !is_plain_flow && is_among(*class, these) && !is_among(*class, those))
                 .collect()
         };
-        let is_heard =
-            !is_own(to) || self.moves.iter().any(|each| each.accepts.is_some_and(|(port, _)| port == self.actual(to)));
+        let is_heard = !is_own(to) || !self.ports[self.actual(to).index()].listeners.is_empty();
         let (mut inner, mut upwards) = (Vec::new(), Vec::new());
         for from in sources {
             let transfer = |when, to, wrong_way| Transfer { part, when, from, to, item: connection.item, wrong_way };

@@ -30,8 +30,12 @@ pub(super) struct Memo {
 }
 
 impl Memo {
+    pub(super) fn least_words(words: usize) -> usize {
+        (2 * words + 1) << FIRST_BITS
+    }
+
     pub(super) fn new(words: usize) -> Self {
-        Self { entries: vec![FREE; (2 * words + 1) << FIRST_BITS], bits: FIRST_BITS, len: 0, listed: Vec::new() }
+        Self { entries: vec![FREE; Self::least_words(words)], bits: FIRST_BITS, len: 0, listed: Vec::new() }
     }
 
     /// Where the entry for this row starts, or the free one that it would take, and that entry.
@@ -53,14 +57,33 @@ impl Memo {
         }
     }
 
-    /// `outcomes` has a count, and a word for each of `touched` in each. A full table starts over, larger if it may.
-    pub(super) fn insert(&mut self, touched: &[Touch], row: &[u64], outcomes: Option<(usize, &[u64])>) {
+    /// `outcomes` has a count, and a word for each of `touched` in each. A full table starts over, larger if the words
+    /// of `room` allow it.
+    pub(super) fn insert(
+        &mut self,
+        touched: &[Touch],
+        row: &[u64],
+        mut outcomes: Option<(usize, &[u64])>,
+        room: &mut usize,
+    ) {
         let words = touched.len();
-        if self.len * SPARSENESS >= 1 << self.bits || self.listed.len() > MOST_LISTED_WORDS {
-            (self.bits, self.len) = ((self.bits + 2).min(MOST_BITS), 0);
-            self.listed.clear();
+        let mut reserve = |list: &mut Vec<u64>, total: usize| {
+            let left = room.checked_sub(total.saturating_sub(list.capacity()));
+            left.inspect(|_| list.reserve_exact(total.saturating_sub(list.len()))).map(|left| *room = left).is_some()
+        };
+        let more = outcomes.filter(|(count, _)| *count != 1).map_or(0, |(_, outcomes)| outcomes.len());
+        let needed = (self.listed.len() + more).next_power_of_two();
+        let has_room = more == 0 || (needed <= MOST_LISTED_WORDS && reserve(&mut self.listed, needed));
+        if self.len * SPARSENESS >= 1 << self.bits || !has_room {
+            let larger = (self.bits + 2).min(MOST_BITS);
             self.entries.clear();
+            if has_room && reserve(&mut self.entries, (2 * words + 1) << larger) {
+                self.bits = larger;
+            }
             self.entries.resize((2 * words + 1) << self.bits, FREE);
+            self.listed.clear();
+            self.len = 0;
+            outcomes = outcomes.filter(|_| more <= self.listed.capacity());
         }
         let start = self.find(touched, row).0;
         let entry = &mut self.entries[start..][..2 * words + 1];
@@ -77,5 +100,26 @@ impl Memo {
                 ((self.listed.len() - outcomes.len()) as u64) << 32 | (LISTED + count as u64)
             }
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{FREE, Memo, Touch};
+
+    #[test]
+    fn a_memo_grows_by_no_more_than_its_room_and_keeps_the_last_entry() {
+        let touched = [Touch { word: 0, reads: u64::MAX, writes: u64::MAX }];
+        for given in [0, 100, 5_000, 50_000] {
+            let (mut memo, mut room) = (Memo::new(1), given);
+            for key in 1..20_000 {
+                let outcomes = [key; 7];
+                let count = key as usize % outcomes.len();
+                memo.insert(&touched, &[key], Some((count, &outcomes[..count])), &mut room);
+                assert_ne!(memo.find(&touched, &[key]).1[0], FREE);
+            }
+            let grown = memo.entries.capacity() + memo.listed.capacity() - Memo::least_words(1);
+            assert!(grown <= given && grown >= given / 8, "{grown} of {given}");
+        }
     }
 }
