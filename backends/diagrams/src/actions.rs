@@ -5,7 +5,7 @@ use pipeline_ir::{
     ActionId, Body, Builtin, Expression, ExpressionKind, Graph, Guard, Id, NodeKind, SlotId, Statement, StatementKind,
 };
 
-use crate::diagram::Shape;
+use crate::diagram::{EdgeKind, Shape};
 use crate::machines::Builder;
 use crate::text::lines;
 
@@ -150,7 +150,7 @@ impl Builder<'_> {
                         (output, input) if output == input => output.to_owned(),
                         (output, input) => format!("{output} to {input}"),
                     };
-                    self.diagram.connect(from, to, &[label]).is_flow = true;
+                    self.diagram.connect(from, to, &[label]).kind = EdgeKind::Flow;
                 }
             }
         }

@@ -45,9 +45,17 @@ pub(crate) struct Edge {
     pub(crate) from: usize,
     pub(crate) to: usize,
     pub(crate) label: Vec<String>,
-    /// Whether it carries values, rather than control.
-    pub(crate) is_flow: bool,
+    pub(crate) kind: EdgeKind,
     pub(crate) transition: Option<TransitionId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EdgeKind {
+    Control,
+    /// It carries values or messages one way.
+    Flow,
+    /// A connection or a binding, which has no direction.
+    Link,
 }
 
 impl Shape {
@@ -97,7 +105,7 @@ impl Diagram {
     }
 
     pub(crate) fn connect(&mut self, from: usize, to: usize, label: &[String]) -> &mut Edge {
-        self.edges.push_mut(Edge { from, to, label: lines(label), is_flow: false, transition: None })
+        self.edges.push_mut(Edge { from, to, label: lines(label), kind: EdgeKind::Control, transition: None })
     }
 
     /// `node`, then the nodes around it.

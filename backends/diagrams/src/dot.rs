@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use graphlay::{Point, Rect};
 
-use crate::diagram::{Diagram, Shape};
+use crate::diagram::{Diagram, EdgeKind, Shape};
 use crate::sequence::{Geometry, Mark, Sequence};
 
 const FONT: &str = "fontname=\"Helvetica\", fontsize=12";
@@ -36,7 +36,11 @@ pub(crate) fn diagram(diagram: &Diagram) -> String {
             continue;
         }
         let label = (!edge.label.is_empty()).then(|| format!("label={label}"));
-        let style = edge.is_flow.then(|| "style=dashed".to_owned());
+        let style = match edge.kind {
+            EdgeKind::Control => None,
+            EdgeKind::Flow => Some("style=dashed".to_owned()),
+            EdgeKind::Link => Some("dir=none".to_owned()),
+        };
         let attributes: Vec<_> = [label, style, tail, head].into_iter().flatten().collect();
         let attributes = if attributes.is_empty() { String::new() } else { format!(" [{}]", attributes.join(", ")) };
         _ = writeln!(text, "  n{from} -> n{to}{attributes};");

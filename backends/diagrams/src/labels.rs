@@ -60,11 +60,16 @@ impl<'a> Model<'a> {
     }
 
     fn via(&self, port: Option<ObjectId>) -> String {
+        port.map(|port| format!(" via {}", self.port(port))).unwrap_or_default()
+    }
+
+    /// With the ports that it is in.
+    pub(crate) fn port(&self, port: ObjectId) -> String {
         let objects = &self.program.objects;
-        let ports = std::iter::successors(port, |&port| objects[port].owner.filter(|&it| objects[it].is_port()));
+        let ports = self.program.owners(port).take_while(|&it| it == port || objects[it].is_port());
         let mut names: Vec<_> = ports.map(|port| self.name(objects[port].site)).collect();
         names.reverse();
-        if names.is_empty() { String::new() } else { format!(" via {}", names.join(".")) }
+        names.join(".")
     }
 
     /// An action in brief: its statements if they are in a fixed order, and otherwise its name.

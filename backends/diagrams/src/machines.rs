@@ -1,9 +1,9 @@
 //! From a program to its diagram: parts, with the state machines and actions that they start.
 
 use foldhash::{HashMap, HashSet};
-use pipeline_ir::{MachineId, ObjectId, ObjectKind, Program, Start, StateId, StateKind};
+use pipeline_ir::{ConnectionKind, MachineId, ObjectId, ObjectKind, Program, Start, StateId, StateKind};
 
-use crate::diagram::{Diagram, Shape};
+use crate::diagram::{Diagram, EdgeKind, Shape};
 use crate::labels::Model;
 use crate::text::lines;
 
@@ -19,6 +19,15 @@ pub(crate) struct Builder<'a> {
 impl Diagram {
     /// Parts with no behaviour in them are left out.
     pub fn of(model: Model<'_>, title: &str) -> Self {
+        Self::build(model, title, false)
+    }
+
+    /// Also with the connections, and the parts that they join.
+    pub fn with_connections(model: Model<'_>, title: &str) -> Self {
+        Self::build(model, title, true)
+    }
+
+    fn build(model: Model<'_>, title: &str, has_connections: bool) -> Self {
         let (program, diagram) = (model.program, Self::default());
         let mut builder =
             Builder { model, diagram, actions: Vec::new(), parts: HashMap::default(), states: HashMap::default() };
@@ -42,6 +51,9 @@ impl Diagram {
         }
         builder.transitions();
         builder.flows();
+        if has_connections && !builder.parts.is_empty() {
+            builder.connections();
+        }
         builder.diagram.nodes[0].name = lines([title]);
         builder.diagram
     }
@@ -59,6 +71,31 @@ impl Builder<'_> {
         let node = self.diagram.add(Some(parent), Shape::Part, &format!("{name}{}", class.unwrap_or_default()));
         self.parts.insert(id, node);
         node
+    }
+
+    fn connections(&mut self) {
+        let (model, program, mut seen) = (self.model, self.model.program, HashSet::default());
+        let ports: HashSet<_> = program.connections.iter().map(|it| (it.site, Some(it.from), Some(it.to))).collect();
+        for connection in &program.connections {
+            let ends = [connection.from, connection.to];
+            let [around_from, around_to] = ends.map(|end| program.objects[end].owner);
+            // Ports inside joined ports are joined too, but that was written once.
+            if ports.contains(&(connection.site, around_from, around_to)) {
+                continue;
+            }
+            let [from, to] = ends.map(|end| self.part(program.part_of(end)));
+            let names: Vec<_> =
+                ends.into_iter().filter(|&end| program.objects[end].is_port()).map(|end| model.port(end)).collect();
+            let (kind, joint) = match connection.kind {
+                ConnectionKind::Flow => (EdgeKind::Flow, " to "),
+                ConnectionKind::Link => (EdgeKind::Link, " – "),
+                ConnectionKind::Binding => (EdgeKind::Link, " = "),
+            };
+            let label = names.join(joint);
+            if seen.insert((from, to, label.clone())) {
+                self.diagram.connect(from, to, &[label]).kind = kind;
+            }
+        }
     }
 
     fn machine(&mut self, parent: Option<usize>, machine: MachineId) {

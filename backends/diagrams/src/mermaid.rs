@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use crate::diagram::{Diagram, Edge, Node, Shape};
+use crate::diagram::{Diagram, Edge, EdgeKind, Node, Shape};
 use crate::sequence::{Row, Sequence};
 
 /// Mermaid reads a label as its own syntax, then as Markdown, then as HTML. A character's code passes all three.
@@ -44,9 +44,17 @@ pub(crate) fn diagram(diagram: &Diagram) -> String {
     if diagram.nodes.iter().any(|node| node.shape == Shape::Action) {
         text += "flowchart TB\n";
         flowchart_node(diagram, 0, 1, &mut text);
-        for Edge { from, to, label: lines, is_flow, .. } in &diagram.edges {
+        for Edge { from, to, label: lines, kind, .. } in &diagram.edges {
             let lines = if lines.is_empty() { String::new() } else { format!("|\"{}\"|", label(lines)) };
-            _ = writeln!(text, "  n{from} {}{lines} n{to}", if *is_flow { "-.->" } else { "-->" });
+            _ = writeln!(
+                text,
+                "  n{from} {}{lines} n{to}",
+                match kind {
+                    EdgeKind::Control => "-->",
+                    EdgeKind::Flow => "-.->",
+                    EdgeKind::Link => "---",
+                }
+            );
         }
         return text;
     }
@@ -54,7 +62,8 @@ pub(crate) fn diagram(diagram: &Diagram) -> String {
     // naming a state also moves it there.
     let mut edges = vec![Vec::new(); diagram.nodes.len() + 1];
     let mut is_named = vec![false; diagram.nodes.len()];
-    for edge in &diagram.edges {
+    // A state diagram has no line but a transition.
+    for edge in diagram.edges.iter().filter(|edge| edge.kind == EdgeKind::Control) {
         let [from, to] = [edge.from, edge.to].map(|end| &diagram.nodes[end]);
         match from.parent.filter(|_| from.parent == to.parent) {
             Some(parent) => edges[parent].push(edge),

@@ -8,7 +8,7 @@ use graphlay::{Point, Rect, Size};
 use pipeline_ir::Id;
 
 pub(crate) use self::sequence::sequence;
-use crate::diagram::{Diagram, Node, Shape};
+use crate::diagram::{Diagram, EdgeKind, Node, Shape};
 use crate::layout::{INSET, Layout, compartment_height};
 use crate::text::{FONT_SIZE, FONTS, LINE_HEIGHT, markup};
 
@@ -100,6 +100,14 @@ impl Canvas {
         self.path("solid", &[tip, barb(0.45), barb(-0.45)], "Z");
     }
 
+    /// A line with a small square, for a port, at each end.
+    fn link(&mut self, points: &[Point]) {
+        self.path("line", points, "");
+        for &end in points.first().into_iter().chain(points.last()) {
+            self.rectangle("hollow", Rect::from_center(end, Size::new(8.0, 8.0)), 0.0);
+        }
+    }
+
     fn node(&mut self, node: &Node, place: Rect) {
         let (centre, radius) = (place.center(), corner_radius(place));
         match node.shape {
@@ -167,7 +175,7 @@ pub(crate) fn diagram(diagram: &Diagram, layout: &Layout) -> String {
     let mut canvas = Canvas::new(layout.size, &diagram.title());
     diagram.nodes.iter().zip(&layout.nodes).for_each(|(node, place)| canvas.node(node, *place));
     for (edge, route) in diagram.edges.iter().zip(&layout.routes) {
-        let class = if edge.is_flow { "flow" } else { "edge" };
+        let class = if edge.kind == EdgeKind::Flow { "flow" } else { "edge" };
         let transition = edge.transition.map(|transition| format!(" t{}", transition.index())).unwrap_or_default();
         _ = writeln!(canvas.0, r#"<g class="{class}{transition}">"#);
         let (mut points, last) = (route.points.clone(), route.points.len() - 1);
@@ -176,7 +184,11 @@ pub(crate) fn diagram(diagram: &Diagram, layout: &Layout) -> String {
                 points[end] = on_diamond(points[end], points[next], layout.nodes[node]);
             }
         }
-        canvas.arrow(&points);
+        if edge.kind == EdgeKind::Link {
+            canvas.link(&points)
+        } else {
+            canvas.arrow(&points)
+        }
         if let Some(label) = route.label {
             canvas.rectangle("paper", label, 3.0);
             let top = label.center().y - edge.label.len() as f64 * LINE_HEIGHT / 2.0;

@@ -2,6 +2,7 @@
 
 mod access;
 mod explain;
+mod footprints;
 mod probability;
 mod reduce;
 mod regions;
@@ -107,7 +108,9 @@ pub fn explore(
     loop {
         let mut flags = Flags { progress: &mut *progress, raised: Default::default() };
         let found = search(&space, Options { bounds: setup.bounds, keep_edges: true }, &mut flags);
-        let circles = Circles::new(&found, &flags.raised[REDUCED as usize]);
+        // To look for circles takes as much memory again as the search had.
+        let is_full = matches!(found.end, pipeline_search::End::Bounded(crate::Bound::Memory));
+        let circles = if is_full { Circles::default() } else { Circles::new(&found, &flags.raised[REDUCED as usize]) };
         // A circle that postpones some move for ever may hide a fault. And which of two faults comes first has a chance.
         let is_unsound = circles.ignores_moves || is_weighted && !flags.raised[FAILS as usize].is_empty();
         if !(is_unsound && std::mem::take(&mut space.reduces)) {

@@ -142,8 +142,7 @@ impl Stepper<'_> {
     /// Only the entry's own behaviours can keep it from being complete, not those of parts that it merely refers to.
     fn end(&self) -> End {
         let (plan, program) = (self.plan, self.plan.program);
-        let is_own =
-            |object| std::iter::successors(Some(object), |&it| program.objects[it].owner).any(|it| it == Program::ROOT);
+        let is_own = |object| program.owners(object).any(|it| it == Program::ROOT);
         let is_own_action = |token: &Token| {
             let is_started = std::iter::successors(self.world.frame(token.frame), |it| self.world.frame(it.parent))
                 .any(|it| it.kind == FrameKind::Started);

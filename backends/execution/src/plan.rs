@@ -48,12 +48,21 @@ pub(crate) struct Plan<'a> {
     pub(crate) watches: Watches,
     pub(crate) initial_values: Vec<(SlotId, Routine)>,
     pub(crate) constraints: Vec<(&'a Constraint, Routine)>,
+    /// The constraints of actions, which what moves elsewhere may break while they are under way.
+    pub(crate) provisos: Vec<Proviso<'a>>,
     /// The classes of objects whose invariants read more than the object, and so may fail whenever anything changes.
     pub(crate) exposed: Vec<ClassId>,
     /// Whether anything is to be checked as a move ends.
     pub(crate) has_checks: bool,
     /// The payload and the time of each.
     pub(crate) stimuli: Vec<(Routine, Option<Routine>)>,
+}
+
+pub(crate) struct Proviso<'a> {
+    pub(crate) constraint: &'a Constraint,
+    pub(crate) condition: Routine,
+    /// The operations of the action's body.
+    pub(crate) ops: Range<Pc>,
 }
 
 #[derive(Clone, Debug)]
@@ -238,6 +247,7 @@ impl<'a> Plan<'a> {
             watches: Watches::default(),
             initial_values,
             constraints,
+            provisos: Vec::new(),
             exposed: program.classes.ids().filter(|&class| is_exposed(program, class)).collect(),
             has_checks: false,
             stimuli,
@@ -257,7 +267,10 @@ impl<'a> Plan<'a> {
             Op::AssignPath { .. } => of_fields,
             _ => false,
         };
-        plan.has_checks = !plan.constraints.is_empty() || !plan.exposed.is_empty() || plan.ops.iter().any(is_checked);
+        plan.has_checks = !plan.constraints.is_empty()
+            || !plan.provisos.is_empty()
+            || !plan.exposed.is_empty()
+            || plan.ops.iter().any(is_checked);
         plan
     }
 
@@ -328,9 +341,7 @@ impl<'a> Plan<'a> {
 
     /// The dotted path of something below the entry.
     pub(crate) fn path(&self, site: Site) -> String {
-        let path = self.sources.path(site);
-        let root = self.sources.name(self.program.objects[Program::ROOT].site);
-        path[usize::from(path.len() > 1 && path[0] == root)..].join(".")
+        self.program.path(self.sources, site)
     }
 }
 
@@ -361,9 +372,6 @@ fn is_exposed(program: &Program, class: ClassId) -> bool {
 }
 
 pub(crate) fn transition_expressions(transition: &Transition) -> impl Iterator<Item = &Expression> {
-    let trigger = match &transition.trigger {
-        Some(Trigger::After(it) | Trigger::At(it) | Trigger::When(it)) => Some(it),
-        Some(Trigger::Signal { .. } | Trigger::Timeout(_)) | None => None,
-    };
+    let trigger = transition.trigger.as_ref().and_then(Trigger::expression);
     transition.guard.iter().chain(&transition.weight).chain(trigger)
 }

@@ -130,11 +130,19 @@ fn behaviour(round: &Round<'_>, name: Option<&str>, notation: Notation) -> Resul
     let (db, texts) = (round.db, Sources::new(round.db));
     let draw = |program: &Program, sources: &pipeline_ir::Sources, title: &str, refusals: Vec<Diagnostic>| {
         let model = pipeline_diagrams::Model { program, sources, text: &|span| texts.written(span) };
-        let mut diagram = Diagram::of(model, title);
-        if !refusals.is_empty() {
-            diagram.remark(&format!("May be incomplete: {}", counted(refusals.len(), "error")));
-        }
-        let picture = round.phase("draw", || diagram.write(notation));
+        let write = |mut diagram: Diagram, remark: Option<&str>| {
+            if !refusals.is_empty() {
+                diagram.remark(&format!("May be incomplete: {}", counted(refusals.len(), "error")));
+            }
+            remark.into_iter().for_each(|remark| diagram.remark(remark));
+            diagram.write(notation)
+        };
+        let picture = round.phase("draw", || match write(Diagram::with_connections(model, title), None) {
+            Err(_) if !program.connections.is_empty() => {
+                write(Diagram::of(model, title), Some("The connections are too many to show"))
+            }
+            picture => picture,
+        });
         let picture = picture.map_err(|reason| anyhow!("{reason}; draw less with --entry, or use --as dot"))?;
         Ok(Drawn { picture: Some(picture), diagnostics: refusals, exit: Exit::Success })
     };

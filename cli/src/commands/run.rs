@@ -59,7 +59,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             );
             let presenter = Presenter::new(round.db, lowered, ready.setup.visits);
             let mut report = Report::default();
-            let mut outcome = presenter.json(&run.outcome);
+            let is_json = arguments.common.format == OutputFormat::Json;
+            let mut outcome = if is_json { presenter.json(&run.outcome) } else { Default::default() };
             outcome.insert("time".into(), run.time.into());
             let ending = match &run.stop {
                 None => {
@@ -78,7 +79,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
             let facts = [("semantics", "library".into()), ("complete", run.stop.is_none().into()), ("states", (run.moves + 1).into()), ("time", run.time.into())];
             report.json.extend(facts.map(|(key, value): (&str, serde_json::Value)| (key.to_owned(), value)));
             match arguments.trace {
-                true if arguments.common.format == OutputFormat::Json => _ = report.json.insert("trace".into(), trace.json(&presenter)),
+                true if is_json => _ = report.json.insert("trace".into(), trace.json(&presenter)),
                 true => report.text = trace.text(&presenter),
                 false => {}
             }

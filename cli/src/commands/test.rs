@@ -92,8 +92,19 @@ fn scenarios(round: &Round<'_>, arguments: &Arguments) -> Result<Vec<Tested>> {
         (round.is_cancelled, pairs.iter().filter(|pair| pair.1.exists()).cloned().collect::<Vec<_>>());
     let tested = in_parallel(round.db, &present, |db, (file, path): &(File, PathBuf)| {
         let name = path.display().to_string();
-        let judged = Scenario::parse(&read_text(path)?)
-            .and_then(|scenario| scenario.judge(db, *file, &arguments.limits, is_cancelled));
+        let text = read_text(path)?;
+        let scenario = Scenario::parse(&text);
+        if let Some(error) = scenario.as_ref().err().and_then(|it| it.downcast_ref()) {
+            let finding = Scenario::malformed(db, path, &text, error);
+            return Ok(Tested {
+                kind: "scenario",
+                name,
+                status: Status::Failed,
+                details: vec![finding.message.clone()],
+                findings: vec![finding],
+            });
+        }
+        let judged = scenario.and_then(|scenario| scenario.judge(db, *file, &arguments.limits, is_cancelled));
         let (status, details, mut findings) = match judged {
             Ok(Judgement::Passed) => (Status::Passed, Vec::new(), Vec::new()),
             Ok(Judgement::Undecided(findings)) => {

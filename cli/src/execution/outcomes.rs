@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use pipeline_diagnostics::Span;
 use pipeline_execution::{Cause, End, Outcome, Shown, Waiting};
-use pipeline_ir::{Program, Site, StateId, Type};
+use pipeline_ir::{Site, StateId, Type};
 use pipeline_lowering::Lowered;
 use pipeline_model::Database;
 use serde_json::{Map, Value, json};
@@ -64,9 +64,7 @@ impl<'a> Presenter<'a> {
 
     /// Its dotted path below the entry.
     pub(super) fn path(&self, site: Site) -> String {
-        let (sources, root) = (&self.lowered.sources, self.lowered.program.objects[Program::ROOT].site);
-        let path = sources.path(site);
-        path[usize::from(path.len() > 1 && path[0] == sources.name(root))..].join(".")
+        self.lowered.program.path(&self.lowered.sources, site)
     }
 
     /// Its path if it has a name, and otherwise its text.

@@ -3,13 +3,14 @@
 mod form;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, anyhow, bail};
-use pipeline_diagnostics::Diagnostic;
+use pipeline_diagnostics::{Diagnostic, TextRange, codes};
 use pipeline_execution::{Reduction, Schedule, Setup, explore, run};
 use pipeline_lowering::Request;
-use pipeline_model::{Database, File};
+use pipeline_model::{Database, Db, File, Scope};
 use serde_json::{Map, Value};
 
 pub(crate) use self::form::Scenario;
@@ -28,6 +29,28 @@ pub(crate) enum Judgement {
 }
 
 impl Scenario {
+    /// What `parse` has found wrong with the JSON, as a finding in the scenario's own text.
+    pub(crate) fn malformed(db: &Database, path: &Path, text: &str, error: &serde_json::Error) -> Diagnostic {
+        let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let start = text.floor_char_boundary(line + error.column().saturating_sub(1));
+        let range = TextRange::new(start as u32, text.ceil_char_boundary(start + 1) as u32);
+        let whole = error.to_string();
+        let reason = whole.rsplit_once(" at line ").map_or(&*whole, |it| it.0);
+        let words = [
+            ("invalid type: ", "found "),
+            ("unknown field", "there is no key"),
+            ("duplicate field", "repeated key"),
+            ("struct Scenario", "an object"),
+            ("sequence", "list"),
+            ("a map", "an object"),
+            ("EOF while parsing", "the file ends within"),
+        ];
+        let reason = words.into_iter().fold(reason.to_owned(), |reason, (theirs, ours)| reason.replace(theirs, ours));
+        let what = if error.is_data() { "this is not a scenario" } else { "the scenario is not JSON" };
+        let file = db.scratch_file(path, text, Scope::Isolated).id(db);
+        Diagnostic::new(codes::FAILED_SCENARIO, range.in_file(file), format!("{what}: {reason}"))
+    }
+
     /// An error means that the scenario does not fit the model at all.
     pub(crate) fn judge(
         &self,

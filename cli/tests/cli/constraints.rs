@@ -160,3 +160,46 @@ fn a_requirement_is_a_boolean() {
     );
     assert_tells_apart(&text, ["10", "11"], "`both`");
 }
+
+#[test]
+fn the_constraint_of_an_action_holds_while_it_waits() {
+    let text = "action def Main {
+        attribute x : Integer := 0;
+        action calm { assert constraint low { x < 5 } accept after 2 [s]; }
+        action spike { accept after $ [s]; then assign x := 9; then assign x := 0; }
+    }";
+    assert_tells_apart(text, ["3", "1"], "`low`");
+}
+
+#[test]
+fn connections_and_packages_assert_too() {
+    let interface = "port def Heat { out attribute t : Integer; }
+        interface def Pipe { end source : Heat; end sink : ~Heat; assert constraint mild { sink.t <= 10 } }
+        part def Main {
+            part a { port p : Heat; perform action go { assign p.t := $; } } part b { port p : ~Heat; }
+            interface : Pipe connect a.p to b.p;
+        }";
+    assert_tells_apart(interface, ["10", "11"], "`mild`");
+    let package = "part Main { attribute m : Integer := 1; perform action a { assign m := $; } }
+        assert constraint light : AtMost { in value = Main.m; }";
+    assert_tells_apart(package, ["10", "11"], "`light`");
+    assert_tells_apart("action def Main { attribute p : Positive := 1; assign p := $; }", ["2", "0"], "`Positive`");
+}
+
+#[test]
+fn a_constraint_can_bound_a_duration() {
+    for text in [
+        "action def Main { action a { accept after $ [s]; } then action b; assert constraint brief { Time::DurationOf(a) == 2 [s] } }",
+        "action def Main { action a { assert constraint brief { Time::DurationOf(a) == 2 [s] } accept after $ [s]; } }",
+        "state def Main {
+            entry; then a; state a; accept after 5 [s] then b;
+            state b { assert constraint brief { Time::DurationOf(b) == 2 [s] } } accept after $ [s] then c; state c;
+        }",
+        "state def Main {
+            entry; then a; state a; accept after 5 [s] then b; state b; accept after $ [s] then c;
+            state c { assert constraint brief { Time::TimeOf(c) - Time::TimeOf(a.done) == 2 [s] } }
+        }",
+    ] {
+        assert_tells_apart(text, ["2", "3"], "`brief`");
+    }
+}

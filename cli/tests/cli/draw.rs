@@ -202,3 +202,20 @@ fn what_cannot_run_is_drawn_with_a_remark() {
     let folder = Folder::with(&[("model.sysml", "state def M { state A; state B; transition first A then B; }")]);
     folder.snapshot("draw_without_an_initial_state", &["draw", "--as", "mermaid", "--format", "short"]);
 }
+
+#[test]
+fn connections_name_their_ports() {
+    let model = "package P {
+        item def Go;
+        part def Plant {
+            port inlet;
+            part pump { port supply; port outlet { port pressure; } exhibit state m { entry; then idle; state idle; } }
+            part tank { port fill { port pressure; } }
+            part shed;
+            bind inlet = pump.supply;
+            connect pump.outlet to tank.fill;
+        }
+    }";
+    let texts = texts(&picture(&Folder::with(&[("m.sysml", model)]), &[]));
+    assert_eq!(texts, ["Plant", "pump", "m", "idle", "tank", "inlet = supply", "outlet – fill"]);
+}

@@ -161,3 +161,18 @@ fn a_scenario_with_a_misspelt_key_or_no_model_fails() {
         assert_eq!(Folder::with(&[("m.sysml", RACE), (name, text)]).run(&["test"]).status, 1, "{name}");
     }
 }
+
+#[test]
+fn a_malformed_scenario_is_reported_in_its_own_text() {
+    for (scenario, line) in [
+        (
+            "{\n  \"entry\": \"A\",}",
+            "m.expected.json:2:16: error[failed-scenario]: the scenario is not JSON: trailing comma",
+        ),
+        ("{\"send\": \"Go\"}", "this is not a scenario: found string \"Go\", expected a list"),
+    ] {
+        let folder = Folder::with(&[("m.sysml", "action def A;"), ("m.expected.json", scenario)]);
+        let output = folder.run(&["test", "--format", "short"]);
+        assert!(output.status == 1 && output.stdout.contains(line), "{}", output.stdout);
+    }
+}

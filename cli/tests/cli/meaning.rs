@@ -278,3 +278,81 @@ fn the_command_line_gives_only_what_a_feature_can_hold() {
         assert_eq!(folder.run(&["run", "m.sysml", "--entry", "Main", option, value]).status, status, "{value}");
     }
 }
+
+#[test]
+fn the_functions_of_a_collection_read_its_elements() {
+    let text = "action def Main {
+        attribute list : Collections::List { :>> elements = (4, 5, 6); }
+        attribute n = CollectionFunctions::size(list);
+        attribute end_ = CollectionFunctions::last(list);
+        attribute has = CollectionFunctions::contains(list, 5);
+    }";
+    assert_eq!(outcomes(text, &["n", "end_", "has"]), json!([[3, 6, true]]));
+}
+
+#[test]
+fn a_constant_is_not_assigned() {
+    let text = "part def Main { constant attribute k : Integer = 1; perform action a { assign k := 2; } }";
+    assert_reports(text, &[], "not-executable", "is constant");
+}
+
+#[test]
+fn a_variant_may_refer_to_an_action_elsewhere() {
+    let text = "action one { out n : Integer = 1; } action two { out n : Integer = 2; }
+        action def Family { variation action pick { variant one; variant two; } }
+        action def Main :> Family { action :>> pick = pick::two; attribute seen : Integer; first pick then see; action see { assign seen := 7; } }";
+    assert_eq!(outcomes(text, &["seen"]), json!([[7]]));
+}
+
+#[test]
+fn a_sequence_that_changes_in_place_leaves_its_copies_alone() {
+    let text = "item def Log { attribute xs : Integer[*]; }
+        calc def Rotated { in xs : Integer[*]; attribute ys : Integer[*] := xs; assign ys := (ys, head(ys)); assign ys := tail(ys); (ys, xs) }
+        action def Main {
+            attribute xs : Integer[*] := 1..3; attribute copy : Integer[*]; attribute logged : Integer[*];
+            ref item log : Log := new Log(xs);
+            attribute rotated : Integer[*] := Rotated(xs);
+            attribute common : Integer[*] := intersection(1..40, 39..80);
+            action a { assign copy := xs; assign xs := tail(xs); assign xs := tail(xs); assign log.xs := (log.xs, 9); assign logged := log.xs; }
+        }";
+    let values = json!([[[3], [1, 2, 3], [1, 2, 3, 9], [2, 3, 1, 1, 2, 3], [39, 40]]]);
+    assert_eq!(outcomes(text, &["xs", "copy", "logged", "rotated", "common"]), values);
+}
+
+#[test]
+fn an_action_may_use_itself_in_many_places() {
+    let uses: String = (0..30)
+        .map(|it| format!("then if k == {it} + 1 {{ action r{it} : Count {{ in k = Count::k - 1; }} }}"))
+        .collect();
+    let text = format!(
+        "part def Main {{
+            attribute n : Integer := 0;
+            action def Count {{ in k : Integer; assign n := n + 1; {uses} }}
+            perform action go : Count {{ in k = 30; }}
+        }}"
+    );
+    assert_eq!(outcomes(&text, &["n"]), json!([[31]]));
+}
+
+#[test]
+fn values_may_depend_on_one_another_deeply_and_twice_over() {
+    let chain: String = (1..=600).map(|it| format!("attribute a{it} : Integer = a{0} + a{0} - 1;", it - 1)).collect();
+    assert_eq!(outcomes(&format!("part def Main {{ attribute a0 = 1; {chain} }}"), &["a600"]), json!([[1]]));
+}
+
+#[test]
+fn connected_machines_do_not_start_in_every_order() {
+    let parts: String = (0..30)
+        .map(|it| format!("part p{it} : Client {{ :>> wait = {it} [s]; }} connect p{it}.o to server.i;"))
+        .collect();
+    let text = format!(
+        "item def Call;
+        part def Client {{ port o; attribute wait : DurationValue; exhibit state m {{ entry; then a; state a; accept after wait do send new Call() via o then b; state b; }} }}
+        part def Main {{
+            part server {{ port i; attribute n : Integer := 0; exhibit state m {{ entry; then s; state s; accept Call via i do assign n := n + 1 then s; }} }}
+            {parts}
+        }}"
+    );
+    let (status, report) = explore(&text, &["--observe", "server.n", "--max-states", "1000"]);
+    assert_eq!((status, &report["outcomes"][0]["values"]["server.n"]), (0, &json!(30)));
+}

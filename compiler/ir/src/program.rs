@@ -264,6 +264,22 @@ impl Program {
         performers
     }
 
+    /// `object`, then each that it is in.
+    pub fn owners(&self, object: ObjectId) -> impl Iterator<Item = ObjectId> {
+        std::iter::successors(Some(object), |&it| self.objects[it].owner)
+    }
+
+    /// The part or performance that a port, at any depth, belongs to. Anything else is its own.
+    pub fn part_of(&self, object: ObjectId) -> ObjectId {
+        self.owners(object).find(|&it| !self.objects[it].is_port()).unwrap_or(object)
+    }
+
+    /// The dotted path of something below the entry.
+    pub fn path(&self, sources: &Sources, site: Site) -> String {
+        let (path, root) = (sources.path(site), sources.name(self.objects[Self::ROOT].site));
+        path[usize::from(path.len() > 1 && path[0] == root)..].join(".")
+    }
+
     /// `state`, then the states around it, up to its machine's root.
     pub fn ancestors(&self, state: StateId) -> impl Iterator<Item = StateId> + Clone {
         std::iter::successors(Some(state), |&state| self.states[state].parent)

@@ -92,6 +92,16 @@ impl State {
     }
 }
 
+impl Trigger {
+    /// Its time or its condition.
+    pub fn expression(&self) -> Option<&Expression> {
+        match self {
+            Self::After(it) | Self::At(it) | Self::When(it) => Some(it),
+            Self::Signal { .. } | Self::Timeout(_) => None,
+        }
+    }
+}
+
 impl StateKind {
     /// Whether a machine can rest in it.
     pub fn is_proper(self) -> bool {

@@ -62,6 +62,9 @@ impl Lowering<'_, '_> {
         let ordered = self.in_order(file, function, arguments)?;
         if self.model.is_library(function) {
             let (given, name) = (ordered.iter().copied().flatten().collect::<Vec<_>>(), self.name(function));
+            if let ("TimeOf" | "DurationOf", [occurrence]) = (name, &given[..]) {
+                return self.time_of(at, file, occurrence, name == "DurationOf");
+            }
             let kind = match name {
                 "collect" | "minimize" | "maximize" => Some(Iteration::Collect),
                 "select" | "selectOne" => Some(Iteration::Select),
@@ -130,7 +133,7 @@ impl Lowering<'_, '_> {
         at: Mention,
         file: FileId,
         path: &Path,
-        arguments: Vec<Option<Expression>>,
+        mut arguments: Vec<Option<Expression>>,
     ) -> Lowerable<Expression> {
         let (chain, span) = (self.chain(file, path)?, self.sources.span(at.site));
         let function = chain[chain.len() - 1];
@@ -144,6 +147,12 @@ impl Lowering<'_, '_> {
             return Ok(Expression::conditional(at.site, condition.clone(), pass, fail));
         }
         if self.model.is_library(function) {
+            if self.model.owner(function).is_some_and(|it| self.name(it) == "CollectionFunctions") {
+                let collections = if matches!(self.name(function), "==" | "containsAll") { 2 } else { 1 };
+                for argument in arguments.iter_mut().take(collections).flatten() {
+                    *argument = self.elements_of(argument.clone());
+                }
+            }
             let message = format!("the library's `{}` cannot be evaluated with these arguments", self.name(function));
             return standard_call(at.site, self.name(function), arguments.into_iter().flatten().collect())
                 .ok_or_else(|| refusal(span, message, ""));
@@ -164,6 +173,14 @@ impl Lowering<'_, '_> {
             ));
         }
         Ok(self.invoke(at.site, function, scope, None, arguments))
+    }
+
+    fn elements_of(&mut self, collection: Expression) -> Expression {
+        let Some(elements) = self.model.standard("Collections::Collection::elements") else { return collection };
+        Expression {
+            site: collection.site,
+            kind: ExpressionKind::Field(Box::new(collection), self.feature_id(elements)),
+        }
     }
 
     /// The instance, if there is one here, of the type in which a definition is nested.

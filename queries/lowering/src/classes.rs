@@ -141,7 +141,12 @@ impl Lowering<'_, '_> {
         if let Some(&known) = self.feature_ids.get(&feature) {
             return known;
         }
-        let first = self.aliases(feature).last().unwrap_or(feature);
+        // The library's functions read the elements of any collection.
+        let elements = (self.name(feature) == "elements")
+            .then(|| self.model.standard("Collections::Collection::elements"))
+            .flatten()
+            .filter(|it| self.model.all_redefinitions(feature).contains(it));
+        let first = elements.or_else(|| self.aliases(feature).last()).unwrap_or(feature);
         let id = self.feature_ids.get(&first).copied().unwrap_or_else(|| {
             let site = self.named_site(first, None);
             self.program.features.push(site)

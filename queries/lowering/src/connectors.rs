@@ -44,7 +44,7 @@ impl Lowering<'_, '_> {
         let item = payload.map_or(Type::Any, |payload| self.type_of_feature(payload));
         let link = Link { element, scope, site: self.head_site(element, scope), kind, item };
         let at = Mention::new(Some(scope), link.site);
-        let mut chains = Vec::new();
+        let (mut chains, mut named) = (Vec::new(), Vec::new());
         if let Some(valuation) = self.valuation(element).filter(|_| is_bound_port) {
             let ExprKind::Reference(path) = &valuation.expr.kind else {
                 return Err(self.refuse(element, "a port can be bound only to another port", ""));
@@ -56,6 +56,7 @@ impl Lowering<'_, '_> {
                 .aliases(end)
                 .filter(|&it| !model.is_library(it))
                 .find_map(|it| Some((it.file, model.syntax(it).related(RelationKind::References).next()?)));
+            named.extend(written.map(|_| end));
             chains.extend(written.map(|(file, path)| self.chain(file, path)).transpose()?);
         }
         let is_of_interaction =
@@ -88,7 +89,7 @@ impl Lowering<'_, '_> {
         for (position, from) in ends.iter().enumerate() {
             ends[position + 1..].iter().try_for_each(|to| self.join(link, from.clone(), to.clone()))?;
         }
-        Ok(())
+        self.define_connector_constraints(scope, element, named.into_iter().zip(ends).collect())
     }
 
     /// Whether the last port of a chain exists from the start.

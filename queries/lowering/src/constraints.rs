@@ -6,7 +6,7 @@ use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot as Operand};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Style};
+use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style};
 use crate::names::{Meaning, Mention};
 
 /// Conditions, each with the site of the constraint that states it.
@@ -58,7 +58,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The `satisfy` claims in an instance and, for a part of a package, those that its file makes of it.
+    /// The `satisfy` claims in an instance and, for a part of a package, all that its file asserts of it from outside.
     pub(crate) fn define_claims(&mut self, instance: InstanceId) {
         let (element, model) = (self.instances[instance].element, self.model);
         let own =
@@ -79,8 +79,9 @@ impl Lowering<'_, '_> {
                 Some(Err(refusal)) => format!(": {}", refusal.message),
                 None => String::new(),
             };
-            let help = "decide the requirement in a verification case";
-            self.warn(codes::NO_EFFECT, self.head(claim), format!("this `satisfy` is not checked{reason}"), help);
+            let keyword = if model.kind(claim) == Kind::SatisfyRequirementUsage { "satisfy" } else { "assert" };
+            let help = "decide it in a verification case";
+            self.warn(codes::NO_EFFECT, self.head(claim), format!("this `{keyword}` is not checked{reason}"), help);
         }
     }
 
@@ -95,13 +96,64 @@ impl Lowering<'_, '_> {
                     claims.entry(chain[0]).or_default().push(claim);
                 }
             }
+            let is_free = |&it: &ElementId| {
+                model.kind(it) == Kind::AssertConstraintUsage
+                    && model.owner(it).is_none_or(|owner| !model.kind(owner).is(Kind::Type))
+            };
+            for claim in model.elements(file).filter(is_free) {
+                let mut waiting: Vec<_> = model
+                    .members(claim)
+                    .chain([claim])
+                    .flat_map(|it| &model.syntax(it).operands)
+                    .map(|it| &it.expr)
+                    .collect();
+                while let Some(expr) = waiting.pop() {
+                    expr.for_each_operand(|operand| waiting.push(operand));
+                    if let ExprKind::Reference(path) = &expr.kind
+                        && let Some(chain) = model.chain(file, path)
+                    {
+                        let known = claims.entry(chain[0]).or_default();
+                        known.extend((known.last() != Some(&claim)).then_some(claim));
+                    }
+                }
+            }
             claims
         })
+    }
+
+    /// What a connection or an interface asserts of its ends.
+    pub(crate) fn define_connector_constraints(
+        &mut self,
+        around: InstanceId,
+        connector: ElementId,
+        ends: Vec<(ElementId, Meaning)>,
+    ) -> Lowerable {
+        let mut constraints = if self.asserts_all { self.model.features(connector) } else { Vec::new() };
+        constraints.retain(|&it| !self.model.is_library(it) && self.is_checked_constraint(it));
+        if constraints.is_empty() {
+            return Ok(());
+        }
+        let at = self.mention(Some(around), self.head(connector));
+        let scope = self.add_instance(connector, InstanceKind::Block, Some(around), at.site)?;
+        for (end, meaning) in ends {
+            let member = match meaning {
+                Meaning::Instances(instances) => Member::Instances(instances, None),
+                other => Member::Value(self.value_of(at, other)?),
+            };
+            self.add_member(scope, end, member);
+        }
+        for constraint in constraints {
+            for (site, condition) in self.asserted(Some(scope), constraint)? {
+                self.hold_throughout(Some(around), site, condition);
+            }
+        }
+        Ok(())
     }
 
     /// Makes a condition hold for as long as the instance lasts.
     pub(crate) fn hold_throughout(&mut self, instance: Option<InstanceId>, site: Site, mut condition: Expression) {
         let mut during = None;
+        let instance = instance.filter(|&it| !self.awaits_end(it, &condition));
         match instance.map(|it| (self.instances[it].kind, self.instances[it].element)) {
             Some((InstanceKind::Action(action, style), element))
                 if style != Style::Started || element != self.entry =>

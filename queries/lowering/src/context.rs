@@ -1,6 +1,6 @@
 //! What the passes share: the tree of instances, and the work that remains.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Code, Diagnostic, FileId, Span, codes};
@@ -9,11 +9,12 @@ use pipeline_model::{ElementId, Model};
 
 use crate::Lowered;
 use crate::functions::FunctionKey;
+use crate::times::Stamps;
 
 pub(crate) type Refusal = Box<Diagnostic>;
 pub(crate) type Lowerable<T = ()> = Result<T, Refusal>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct InstanceId(pub(crate) u32);
 
 impl Id for InstanceId {
@@ -172,6 +173,8 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) claims: HashMap<FileId, HashMap<ElementId, Vec<ElementId>>>,
     /// The features whose values are being put in their place.
     pub(crate) inlining: Vec<(InstanceId, ElementId)>,
+    /// The actions and states whose times are read.
+    pub(crate) stamps: BTreeMap<InstanceId, Stamps>,
     /// How many locals are in use.
     pub(crate) locals: u32,
 }
@@ -219,7 +222,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
             value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends
-            asserts_all asserting claims inlining object_instances inboxes literals locals)
+            asserts_all asserting claims inlining object_instances inboxes literals stamps locals)
     }
 
     fn complete(&mut self) {

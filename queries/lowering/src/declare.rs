@@ -1,13 +1,16 @@
 //! The first pass: instances and slots. It lowers no expression, so an action's slots are consecutive.
 
+mod actions;
+mod states;
+
 use pipeline_ir::*;
 use pipeline_model::ElementId;
-use pipeline_syntax::{Flags, Kind, RelationKind, Role};
+use pipeline_syntax::{Flags, Kind, RelationKind};
 
 use crate::context::{Instance, InstanceId, InstanceKind, Lowerable, Lowering, Member, SlotOrigin, Style, Work};
 
 const MOST_INSTANCES: usize = 500_000;
-const MOST_UNROLLED: usize = 500;
+
 const MOST_DEPTH: usize = 1_000;
 
 impl Lowering<'_, '_> {
@@ -147,7 +150,7 @@ impl Lowering<'_, '_> {
         self.is_concrete(feature) && (kind.is(Kind::PerformActionUsage) && !kind.is(Kind::CaseUsage) || is_own_state)
     }
 
-    fn refuse_variation(&self, feature: ElementId) -> Lowerable {
+    pub(crate) fn refuse_variation(&self, feature: ElementId) -> Lowerable {
         if self.flags(feature).contains(Flags::VARIATION) && self.valuation(feature).is_none() {
             let message = format!("{} is a variation, and no variant is selected", self.describe(feature));
             return Err(self.refuse(feature, message, "run a specialization that redefines it as one of its variants"));
@@ -316,207 +319,5 @@ impl Lowering<'_, '_> {
     fn may_join_pins(&self, instance: InstanceId) -> bool {
         self.instances[instance].kind != InstanceKind::Structure
             || self.instances[instance].features.iter().any(|&it| self.model.kind(it) == Kind::PerformActionUsage)
-    }
-
-    /// Whether an action usage is a step that its owner may perform.
-    pub(crate) fn is_step(&self, feature: ElementId) -> bool {
-        let kind = self.model.kind(feature);
-        kind.is(Kind::ActionUsage)
-            && !kind.is_any(&[Kind::Flow, Kind::TransitionUsage])
-            && (!kind.is(Kind::Expression) || kind.is(Kind::UseCaseUsage))
-            && !self.flags(feature).intersects(Flags::INOUT)
-    }
-
-    pub(crate) fn declare_action(
-        &mut self,
-        element: ElementId,
-        parent: Option<InstanceId>,
-        mut style: Style,
-    ) -> Lowerable<InstanceId> {
-        self.refuse_variation(element)?;
-        self.refuse_bound_behaviour(element)?;
-        if style != Style::Callee && self.closes_recursion(element, parent) {
-            style = Style::Caller;
-        }
-        let site = self.named_site(element, parent.map(|it| self.instances[it].site));
-        let action = self.program.actions.push(Action::new(site, Body::Sequence(Vec::new())));
-        let instance = self.add_instance(element, InstanceKind::Action(action, style), parent, site)?;
-        if parent.is_none() && style == Style::Started {
-            self.object(instance);
-        }
-        if style == Style::Caller {
-            let parameters = self.features(element).into_iter().filter(|&it| !self.direction(it).is_empty()).collect();
-            self.instances[instance].features = parameters;
-        }
-        let (first, features) = (self.program.slots.len() as u32, self.instances[instance].features.clone());
-        self.declare_all_data(instance, &features, style == Style::Started)?;
-        if self.model.kind(element).is(Kind::ForLoopActionUsage) {
-            (0..2).for_each(|_| _ = self.add_hidden_slot(element, Some(instance)));
-        }
-        for feature in features {
-            if !self.is_step(feature) || self.is_bare_statement(feature) {
-                continue;
-            }
-            if self.model.kind(feature).is(Kind::StateUsage) {
-                return Err(self.refuse(
-                    feature,
-                    "a state cannot be a step of an action",
-                    "exhibit it in the part that performs the action",
-                ));
-            }
-            let style = if matches!(self.role(feature), Role::Body | Role::Else) { Style::Block } else { Style::Node };
-            let step = self.declare_action(feature, Some(instance), style)?;
-            self.add_performance(instance, feature, step);
-        }
-        self.program.actions[action].slots = first..self.program.slots.len() as u32;
-        Ok(instance)
-    }
-
-    /// Whether a step is to call what it performs, rather than have a copy of that.
-    ///
-    /// A recursion is copied until a usage comes round again, so that names reach into its first level. But an action
-    /// that uses itself in many places would be copied for each order of those, so a large entry calls at once.
-    fn closes_recursion(&self, element: ElementId, parent: Option<InstanceId>) -> bool {
-        let Some(performed) = self.performed(element) else { return false };
-        let mut step = element;
-        self.scopes(parent).any(|scope| {
-            let Instance { kind, element: around, .. } = self.instances[scope];
-            let inner = std::mem::replace(&mut step, around);
-            let is_copy = || {
-                (around == performed || self.performed(around) == Some(performed))
-                    && self.model.owner(inner).is_some_and(|owner| self.model.specializes(performed, owner))
-            };
-            matches!(kind, InstanceKind::Action(_, style) if around == element
-            || style == Style::Callee && Some(around) == self.definition(element)
-            || self.instances.len() > MOST_UNROLLED && is_copy())
-        })
-    }
-
-    pub(crate) fn performed(&self, element: ElementId) -> Option<ElementId> {
-        let referenced = self.model.related(element, RelationKind::References).filter(|&it| !self.model.is_library(it));
-        referenced.or_else(|| self.definition(element).filter(|&it| it != element))
-    }
-
-    /// A statement with nothing in it that a name could reach needs no instance.
-    pub(crate) fn is_bare_statement(&mut self, feature: ElementId) -> bool {
-        let kinds = [Kind::AssignmentActionUsage, Kind::SendActionUsage, Kind::TerminateActionUsage, Kind::ControlNode];
-        self.started_behaviour(feature).is_some()
-            || self.model.kind(feature).is_any(&kinds) && self.features(feature).is_empty()
-    }
-
-    fn declare_state(
-        &mut self,
-        element: ElementId,
-        parent: Option<InstanceId>,
-        machine: MachineId,
-        outer: Option<StateId>,
-    ) -> Lowerable<InstanceId> {
-        self.refuse_variation(element)?;
-        self.refuse_bound_behaviour(element)?;
-        if self.scopes(parent).any(|it| self.instances[it].element == element) {
-            return Err(self.refuse(element, format!("{} contains itself without end", self.describe(element)), ""));
-        }
-        if outer.is_some() && self.multiplicity(element)?.is_some_and(|it| it.lower > 1) {
-            return Err(self.refuse(
-                element,
-                format!("{} is repeated", self.describe(element)),
-                "declare each as a state of its own",
-            ));
-        }
-        let site = self.named_site(element, parent.map(|it| self.instances[it].site));
-        let kind = self.state_kind(element);
-        let state = self.program.states.push(State::new(site, kind, machine, outer));
-        outer.into_iter().for_each(|outer| self.program.states[outer].children.push(state));
-        let instance = self.add_instance(element, InstanceKind::State(state), parent, site)?;
-        if parent.is_none() {
-            self.object(instance);
-        }
-        let features = self.instances[instance].features.clone();
-        let is_data = |&it: &ElementId| {
-            !["isRunToCompletion", "runToCompletionScope"].iter().any(|name| self.is_standard(it, name))
-        };
-        self.declare_all_data(
-            instance,
-            &features.iter().copied().filter(is_data).collect::<Vec<_>>(),
-            outer.is_none(),
-        )?;
-        for &feature in &features {
-            let (kind, role) = (self.model.kind(feature), self.role(feature));
-            let member = if matches!(role, Role::Entry | Role::Do | Role::Exit) {
-                // A state's own action replaces the one that it inherits.
-                if features.iter().rfind(|&&it| self.role(it) == role) != Some(&feature) {
-                    continue;
-                }
-                self.declare_block(feature, instance)?
-            } else if kind.is(Kind::TransitionUsage) {
-                self.declare_transition(feature, instance)?
-            } else if self.is_step(feature)
-                && self.is_concrete(feature)
-                && kind.is_any(&[Kind::StateUsage, Kind::ControlNode, Kind::TerminateActionUsage])
-            {
-                self.declare_state(feature, Some(instance), machine, Some(state))?
-            } else {
-                continue;
-            };
-            self.add_performance(instance, feature, member);
-        }
-        Ok(instance)
-    }
-
-    fn declare_block(&mut self, action: ElementId, parent: InstanceId) -> Lowerable<InstanceId> {
-        if self.own_multiplicity(action)?.is_some_and(|it| (it.lower, it.upper) != (1, Some(1))) {
-            let message =
-                format!("{} is repeated, but a state or a transition performs it once", self.describe(action));
-            return Err(self.refuse(action, message, "repeat a step inside it"));
-        }
-        self.declare_action(action, Some(parent), Style::Block)
-    }
-
-    fn declare_transition(&mut self, element: ElementId, parent: InstanceId) -> Lowerable<InstanceId> {
-        let site = self.head_site(element, parent);
-        let instance = self.add_instance(element, InstanceKind::Transition, Some(parent), site)?;
-        for feature in self.instances[instance].features.clone() {
-            match self.role(feature) {
-                Role::Trigger => {
-                    self.instances[instance].members.insert(feature, Member::Instances(vec![instance], None));
-                    for payload in
-                        self.model.members_in_role(feature, Role::Payload).filter(|&it| self.model.name(it).is_some())
-                    {
-                        let slot = self.add_slot(payload, Some(instance));
-                        self.add_member(instance, payload, Member::Slot(slot));
-                    }
-                }
-                Role::Effect => {
-                    let effect = self.declare_block(feature, instance)?;
-                    self.add_performance(instance, feature, effect);
-                }
-                _ => {}
-            }
-        }
-        Ok(instance)
-    }
-
-    fn state_kind(&self, element: ElementId) -> StateKind {
-        const PSEUDOSTATES: [(Role, &str, StateKind); 4] = [
-            (Role::Choice, "StateMachines::ChoiceMetadata", StateKind::Choice),
-            (Role::Junction, "StateMachines::JunctionMetadata", StateKind::Junction),
-            (Role::ShallowHistory, "StateMachines::ShallowHistoryMetadata", StateKind::ShallowHistory),
-            (Role::DeepHistory, "StateMachines::DeepHistoryMetadata", StateKind::DeepHistory),
-        ];
-        let is_marked =
-            |metadata| self.model.standard(metadata).is_some_and(|it| self.model.annotation(element, it).is_some());
-        match self.model.kind(element) {
-            Kind::ForkNode => StateKind::Fork,
-            Kind::JoinNode => StateKind::Join,
-            Kind::DecisionNode | Kind::MergeNode => StateKind::Choice,
-            Kind::TerminateActionUsage => StateKind::Terminate,
-            _ => match PSEUDOSTATES.iter().find(|it| self.role(element) == it.0 || is_marked(it.1)) {
-                Some(pseudostate) => pseudostate.2,
-                None if self.own_generals(element).any(|it| self.flags(it).contains(Flags::PARALLEL)) => {
-                    StateKind::Parallel
-                }
-                None => StateKind::Serial,
-            },
-        }
     }
 }

@@ -36,6 +36,7 @@ impl Lowering<'_, '_> {
         self.watch_invariants();
         self.order_values();
         self.read_inputs_on_beginning();
+        self.stamp_times();
         self.order_starts();
         self.warn_of_snapshots();
         self.report_unheeded();

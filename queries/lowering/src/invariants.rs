@@ -65,14 +65,21 @@ impl Lowering<'_, '_> {
         features
     }
 
+    fn is_positive(&self, feature: ElementId) -> bool {
+        self.model.kind(feature).is(Kind::Feature)
+            && self.model.types(feature).into_iter().any(|ty| self.specializes_standard(ty, "ScalarValues::Positive"))
+    }
+
     pub(crate) fn is_asserting(&mut self, feature: ElementId) -> bool {
         if let Some(&known) = self.asserting.get(&feature) {
             return known;
         }
         self.asserting.insert(feature, false);
         let inner = self.beyond_class(feature);
-        let asserts =
-            inner.into_iter().any(|it| self.is_checked_constraint(it) || self.holds_value(it) && self.is_asserting(it));
+        let asserts = self.is_positive(feature)
+            || inner
+                .into_iter()
+                .any(|it| self.is_checked_constraint(it) || self.holds_value(it) && self.is_asserting(it));
         self.asserting.insert(feature, asserts);
         asserts
     }
@@ -88,6 +95,13 @@ impl Lowering<'_, '_> {
         let scope = self.add_instance(element, InstanceKind::Created(Held::Local(local)), around, site)?;
         self.locals += 2;
         let mut conditions = Vec::new();
+        if self.is_positive(element) {
+            let (site, value) = (
+                self.sources.add(self.head(element), "Positive", None),
+                Expression { site, kind: ExpressionKind::Local(local) },
+            );
+            conditions.push((site, Expression::binary(site, BinaryOp::Greater, value, Expression::constant(site, 0))));
+        }
         for member in members {
             let is_repeated = self.scopes(Some(scope)).any(|it| self.instances[it].element == member);
             if self.is_checked_constraint(member) {

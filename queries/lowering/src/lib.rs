@@ -31,6 +31,7 @@ mod statements;
 mod states;
 mod subjects;
 mod subsets;
+mod times;
 mod unheeded;
 mod variants;
 

@@ -127,6 +127,15 @@ impl<'db> Lowering<'_, 'db> {
             Some(ExprKind::Reference(path) | ExprKind::Member(_, path)) => Some(self.target(element.file, path)?),
             _ => None,
         };
+        if let Some(feature) = feature.filter(|&it| {
+            self.valuation(it).is_some() && self.aliases(it).any(|it| self.flags(it).contains(Flags::CONSTANT))
+        }) {
+            return Err(self.refuse(
+                element,
+                format!("{} is constant, so it cannot be assigned", self.describe(feature)),
+                "remove `constant`",
+            ));
+        }
         self.assigned_features.extend(feature.iter().flat_map(|&it| self.aliases(it)).collect::<Vec<_>>());
         let place = target.map(|target| self.place(scope, element.file, target)).transpose()?.flatten();
         let place = place.ok_or_else(|| {

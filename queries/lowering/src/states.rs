@@ -186,8 +186,7 @@ impl Lowering<'_, '_> {
             Some((trigger, part)) => {
                 let own = self.program.machines[self.program.states[owner].machine].owner;
                 let via = if let Trigger::Signal { via, .. } = trigger { via } else { None };
-                let mut holders = std::iter::successors(via.or(part), |&it| self.program.objects[it].owner);
-                if holders.find(|&it| !self.program.objects[it].is_port()).is_some_and(|holder| holder != own) {
+                if via.or(part).is_some_and(|it| self.program.part_of(it) != own) {
                     return Err(refusal(
                         self.sources.span(site),
                         "a machine accepts only what arrives at its own part",

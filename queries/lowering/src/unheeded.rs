@@ -120,8 +120,6 @@ impl Lowering<'_, '_> {
         let mut heard: Table<ObjectId, Vec<Listener>> = program.objects.ids().map(|_| Vec::new()).collect();
         listeners.into_iter().for_each(|it| heard[it.2].push(it));
         let connected: foldhash::HashSet<_> = program.connections.iter().flat_map(|it| [it.from, it.to]).collect();
-        let owners = |object| std::iter::successors(Some(object), |&it| program.objects[it].owner);
-        let part_of = |port| owners(port).find(|&it| !program.objects[it].is_port()).unwrap_or(port);
         let name = |object: ObjectId| self.sources.name(program.objects[object].site);
         // The ports at which a part accepts the payload, with None for an accept at any.
         let ports_for = |part: ObjectId, payload: &Expression| -> Option<Vec<_>> {
@@ -137,7 +135,7 @@ impl Lowering<'_, '_> {
                 (Some(port), _)
                     if program.objects[port].is_port()
                         && !connected.contains(&port)
-                        && part_of(port) != Program::ROOT =>
+                        && program.part_of(port) != Program::ROOT =>
                 {
                     lost.push((
                         site,
@@ -160,7 +158,7 @@ impl Lowering<'_, '_> {
         for Stimulus { payload, to: port, .. } in &program.stimuli {
             let is_dead_end = program.objects[*port].is_port() && !connected.contains(port);
             if is_dead_end
-                && ports_for(part_of(*port), payload)
+                && ports_for(program.part_of(*port), payload)
                     .is_some_and(|all| all.iter().all(|it| it.is_some_and(|it| it != *port)))
             {
                 let message = format!("nothing accepts at `{}` what the command sends there", name(*port));

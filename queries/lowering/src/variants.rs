@@ -9,7 +9,8 @@ use crate::names::Meaning;
 
 impl Lowering<'_, '_> {
     fn is_variant_occurrence(&self, element: ElementId) -> bool {
-        self.role(element) == Role::Variant && self.model.kind(element).is(Kind::OccurrenceUsage)
+        self.role(element) == Role::Variant
+            && self.own_generals(element).any(|it| self.model.kind(it).is(Kind::OccurrenceUsage))
     }
 
     pub(crate) fn selected_variant(&self, feature: ElementId) -> Option<ElementId> {

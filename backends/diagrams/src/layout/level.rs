@@ -242,8 +242,15 @@ fn options(edges: usize) -> LayoutOptions {
     // Beyond this the best places take quadratic time to find, and good ones will do.
     options.tuning.coords.simplex_max_nodes = 1_000;
     options.limits.max_dummies = Some(20_000);
+    // Ports are never on two sides that meet, and to look for such takes cubic time at a wide fork.
+    options.tuning.routing.port_relax_rounds = 0;
     if edges > 100 {
         options.effort = graphlay::Effort::Fast;
+    }
+    // In a picture this dense, the last few crossings cost more than all the rest of the layout.
+    if edges > 300 {
+        options.tuning.order.kick_rounds = 0;
+        options.tuning.order.sifting_sweep_max_arcs = 0;
     }
     options
 }

@@ -4,7 +4,7 @@ use pipeline_ir::code::Routine;
 use pipeline_ir::*;
 
 use super::gates::{self, Gate};
-use super::{Accept, Branch, Growth, Op, Origin, Pc, Plan, Realm, Receiver, Role, Scope, needs_check};
+use super::{Accept, Branch, Growth, Op, Origin, Pc, Plan, Proviso, Realm, Receiver, Role, Scope, needs_check};
 
 pub(super) fn compile(plan: &mut Plan) {
     let program = plan.program;
@@ -161,7 +161,7 @@ impl<'a> Emitter<'_, 'a> {
             self.emit(Op::Enter(id.index()), action.site);
         }
         self.values(&action.begin);
-        let outer = self.asserted.len();
+        let (outer, body) = (self.asserted.len(), self.here());
         self.asserted.append(&mut self.constraints[id]);
         match (&action.body, chain) {
             (Body::Sequence(statements), _) => self.statements(statements, self.is_stepwise()),
@@ -179,7 +179,13 @@ impl<'a> Emitter<'_, 'a> {
         let finish = self.label();
         if self.asserted.len() > outer {
             self.assert_constraints();
-            self.asserted.truncate(outer);
+            let can_wait = self.plan.ops[body as usize..finish as usize]
+                .iter()
+                .any(|op| op.is_rest() || matches!(op, Op::Call(_)));
+            for constraint in self.asserted.split_off(outer).into_iter().filter(|_| can_wait) {
+                let condition = self.plan.code.compile(&constraint.condition);
+                self.plan.provisos.push(Proviso { constraint, condition, ops: body..finish });
+            }
         }
         self.values(&action.end);
         if can_overlap {
@@ -438,8 +444,7 @@ impl<'a> Emitter<'_, 'a> {
                     ExpressionKind::Constant(Value::Object(object)) => Receiver::Object(object),
                     _ => Receiver::Object(Program::ROOT),
                 };
-                let receiver =
-                    via.map_or(receiver, |port| Receiver::Object(super::routes::part_of(self.plan.program, port)));
+                let receiver = via.map_or(receiver, |port| Receiver::Object(self.plan.program.part_of(port)));
                 Op::Accept(Accept { ty, via, payload, receiver })
             }
             Trigger::After(time) | Trigger::At(time) => {

@@ -213,10 +213,7 @@ fn compile_transition(plan: &mut Plan, id: TransitionId, transition: &Transition
         _ => enter(plan, id, scope, &mut steps),
     }
     steps.push(End);
-    let trigger = match &transition.trigger {
-        Some(Trigger::After(it) | Trigger::At(it) | Trigger::When(it)) => Some(it),
-        Some(Trigger::Signal { .. } | Trigger::Timeout(_)) | None => None,
-    };
+    let trigger = transition.trigger.as_ref().and_then(Trigger::expression);
     let delay = match &transition.trigger {
         Some(Trigger::After(time)) => time.as_constant().and_then(|it| crate::world::nanoseconds(it).ok()),
         _ => None,
@@ -241,8 +238,8 @@ fn enter(plan: &Plan, id: TransitionId, scope: StateId, steps: &mut Vec<MachineS
         let is_other = move |&region: &StateId| {
             !branches.iter().any(|&branch| plan.is_within(program.transitions[branch].target, region))
         };
-        let regions = plan.states[state].substates.iter().copied().filter(is_other);
-        regions.filter(move |_| is_on_way && !is_left_open).map(|region| Spawn(plan.states[region].enter[0]))
+        let regions = if is_on_way && !is_left_open { &plan.states[state].substates[..] } else { &[] };
+        regions.iter().copied().filter(is_other).map(|region| Spawn(plan.states[region].enter[0]))
     };
     if branches[0] == id {
         steps.extend(other_regions(scope));

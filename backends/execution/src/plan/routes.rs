@@ -59,14 +59,6 @@ pub(crate) struct Routes {
     pub(crate) bits: Table<MachineId, u64>,
 }
 
-/// The part or performance that a port, at any depth, belongs to.
-pub(crate) fn part_of(program: &Program, mut object: ObjectId) -> ObjectId {
-    while let Some(owner) = program.objects[object].owner.filter(|_| program.objects[object].is_port()) {
-        object = owner;
-    }
-    object
-}
-
 impl Routes {
     /// The bit of a message's audience that stands for all the object's actions.
     pub(crate) const ACTIONS: u64 = 1;
@@ -86,7 +78,7 @@ impl Routes {
         };
         for (port, _) in program.objects.iter().filter(|it| it.1.is_port()) {
             routes.inward[port]
-                .insert(0, Destination { part: part_of(program, port), arrival: Arrival::At(port), items: Vec::new() });
+                .insert(0, Destination { part: program.part_of(port), arrival: Arrival::At(port), items: Vec::new() });
         }
         for (id, machine) in program.machines.iter() {
             routes.machines[machine.owner].push(id);
@@ -130,8 +122,8 @@ fn destinations(
     sides: &[bool],
 ) -> Vec<Destination> {
     let is_inside = |connection: &Connection, port: ObjectId| {
-        let part = part_of(program, port);
-        std::iter::successors(Some(connection.owner), |&it| program.objects[it].owner).any(|it| it == part)
+        let part = program.part_of(port);
+        program.owners(connection.owner).any(|it| it == part)
     };
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut waiting: std::collections::VecDeque<_> = sides.iter().map(|&inside| (start, inside, Vec::new())).collect();
@@ -149,7 +141,7 @@ fn destinations(
             };
             let mut items = items.clone();
             items.extend(Some(connection.item).filter(|item| *item != Type::Any && !items.contains(item)));
-            let destination = Destination { part: part_of(program, next), arrival, items: items.clone() };
+            let destination = Destination { part: program.part_of(next), arrival, items: items.clone() };
             if seen.insert(destination.clone()) {
                 found.push(destination);
                 waiting.extend(program.objects[next].is_port().then_some((next, !from_within, items)));

@@ -7,6 +7,8 @@ use pipeline_ir::code::{FaultKind, Routine, class_of, has_enough};
 use pipeline_ir::*;
 
 use super::{Fallible, Stepper};
+use crate::plan::{Pc, Proviso};
+use crate::world::FrameKind;
 
 /// What a doubt is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,11 +46,39 @@ impl Stepper<'_> {
                     .or_else(|fault| if self.is_reachable(object) { Err(fault) } else { Ok(()) })?;
             }
         }
+        self.check_provisos()?;
         let check = |position: usize| self.assert(plan.constraints[position].0.site, plan.constraints[position].1);
         match behaviour.and_then(|it| plan.watches.of(it)) {
             Some(watched) => watched.iter().copied().try_for_each(check),
             None => (0..plan.constraints.len()).try_for_each(check),
         }
+    }
+
+    /// Each is checked with the values of each performance that is under way.
+    fn check_provisos(&mut self) -> Fallible {
+        let (plan, world) = (self.plan, &self.world);
+        if plan.provisos.is_empty() {
+            return Ok(());
+        }
+        let called =
+            world.frames.iter().flatten().filter(|it| it.kind != FrameKind::Started).map(|it| (it.anchor, it.parent));
+        // A token that has yet to make its first move is not in its action.
+        let has_begun = |pc: Pc| plan.ops[pc as usize].is_rest();
+        let mut positions: Vec<_> =
+            world.tokens.iter().filter(|it| has_begun(it.pc)).map(|it| (it.pc, it.frame)).chain(called).collect();
+        positions.sort_unstable();
+        for Proviso { constraint, condition, ops } in &plan.provisos {
+            let within =
+                positions[positions.partition_point(|it| it.0 < ops.start)..].iter().take_while(|it| it.0 < ops.end);
+            let mut last = None;
+            for &(_, frame) in within.filter(|it| last.replace(it.1) != Some(it.1)) {
+                self.swap_in(frame);
+                let verdict = self.assert(constraint.site, *condition);
+                self.swap_out(frame);
+                verdict?;
+            }
+        }
+        Ok(())
     }
 
     fn is_reachable(&self, wanted: ObjectId) -> bool {

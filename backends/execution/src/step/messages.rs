@@ -93,10 +93,8 @@ impl Stepper<'_> {
             let (to, arrival) = (destination.part, destination.arrival);
             let is_carried =
                 destination.items.iter().all(|&item| has_type(program, &message.payload, item, false, &self.world));
-            let is_meant = only.is_none_or(|only| {
-                arrival == Arrival::At(only)
-                    || std::iter::successors(Some(to), |&it| program.objects[it].owner).any(|it| it == only)
-            });
+            let is_meant =
+                only.is_none_or(|only| arrival == Arrival::At(only) || program.owners(to).any(|it| it == only));
             if is_carried && is_meant && !reached[first..].iter().any(|it| (it.to, it.arrival) == (to, arrival)) {
                 reached.push(Message { to, arrival, ..message.clone() });
             }

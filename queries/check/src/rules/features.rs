@@ -77,7 +77,8 @@ fn check_assigned(ctx: &Context<'_>, assignment: &Element) {
         let message = format!("{} cannot change, so it cannot be assigned", ctx.described(feature));
         let diagnostic = ctx
             .at(codes::INVALID_OPERAND, path.last().range, message)
-            .with_note("only the features of an occurrence, such as a part or an action, can change");
+            .with_note("only the features of an occurrence, such as a part or an action, can change")
+            .with_help("assign the whole value, with `new`, or declare its type with `item def`");
         ctx.report_with(diagnostic, feature, "declared here");
     }
 }

@@ -67,6 +67,10 @@ impl Generator {
     fn step(&mut self, name: &str, depth: usize) -> String {
         match self.below(if depth == 0 { 3 } else { 8 }) {
             0..=2 => format!("action {name} {}", self.statement()),
+            3 if self.below(3) == 0 => {
+                let (watched, first, second) = (self.variable(), self.statement(), self.statement());
+                format!("action {name} {{ assert constraint {{ {watched} != 2 }} {first} then {second} }}")
+            }
             3 => {
                 let (own, source, target) = (self.name(), self.variable(), self.variable());
                 format!(
