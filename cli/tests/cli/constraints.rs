@@ -203,3 +203,9 @@ fn a_constraint_can_bound_a_duration() {
         assert_tells_apart(text, ["2", "3"], "`brief`");
     }
 }
+
+#[test]
+fn an_equation_says_nothing_until_its_features_have_values() {
+    let text = "part def Main { attribute x : Integer; assert constraint five { x == 5 } perform action a { assign x := $; } }";
+    assert_tells_apart(text, ["5", "6"], "`five`");
+}

@@ -310,7 +310,7 @@ fn a_sequence_that_changes_in_place_leaves_its_copies_alone() {
         calc def Rotated { in xs : Integer[*]; attribute ys : Integer[*] := xs; assign ys := (ys, head(ys)); assign ys := tail(ys); (ys, xs) }
         action def Main {
             attribute xs : Integer[*] := 1..3; attribute copy : Integer[*]; attribute logged : Integer[*];
-            ref item log : Log := new Log(xs);
+            ref item log : Log := new Log(Main::xs);
             attribute rotated : Integer[*] := Rotated(xs);
             attribute common : Integer[*] := intersection(1..40, 39..80);
             action a { assign copy := xs; assign xs := tail(xs); assign xs := tail(xs); assign log.xs := (log.xs, 9); assign logged := log.xs; }
@@ -325,13 +325,11 @@ fn an_action_may_use_itself_in_many_places() {
         .map(|it| format!("then if k == {it} + 1 {{ action r{it} : Count {{ in k = Count::k - 1; }} }}"))
         .collect();
     let text = format!(
-        "part def Main {{
-            attribute n : Integer := 0;
-            action def Count {{ in k : Integer; assign n := n + 1; {uses} }}
-            perform action go : Count {{ in k = 30; }}
-        }}"
+        "part counter {{ attribute n : Integer := 0; }}
+        action def Count {{ in k : Integer; assign counter.n := counter.n + 1; {uses} }}
+        action Main : Count {{ in k = 30; }}"
     );
-    assert_eq!(outcomes(&text, &["n"]), json!([[31]]));
+    assert_eq!(outcomes(&text, &["counter.n"]), json!([[31]]));
 }
 
 #[test]
@@ -355,4 +353,24 @@ fn connected_machines_do_not_start_in_every_order() {
     );
     let (status, report) = explore(&text, &["--observe", "server.n", "--max-states", "1000"]);
     assert_eq!((status, &report["outcomes"][0]["values"]["server.n"]), (0, &json!(30)));
+}
+
+#[test]
+fn a_loop_variable_and_a_payload_that_lack_a_feature_get_advice() {
+    for (body, help) in [
+        ("item jobs : Job[2]; for job in jobs { assign n := job.v; }", "`for job : TYPE in"),
+        ("action take accept s : Job; then assign n := s.v;", "`take.s`"),
+        ("accept job : Job; then assign n := job.v;", "`got.job`"),
+    ] {
+        let report =
+            explore(&format!("item def Job {{ attribute v; }} action def Main {{ attribute n; {body} }}"), &[]).1;
+        assert!(report["diagnostics"].to_string().contains(help), "{report}");
+    }
+}
+
+#[test]
+fn an_argument_that_names_the_feature_it_is_for_is_refused() {
+    let text =
+        "attribute def Point { attribute x; } action def Main { attribute x = 1; attribute p : Point = new Point(x); }";
+    assert_reports(text, &[], "not-executable", "the feature of `Point`");
 }

@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::{FileId, TextRange, nearest_spelling};
 use pipeline_model::{Access, ElementId, Model, Origin, Questionable};
-use pipeline_syntax::{Kind, Language, Name, Path, RelationKind, Segment, quoted};
+use pipeline_syntax::{Kind, Language, Name, Path, RelationKind, Role, Segment, quoted};
 
 use crate::finding::Finding;
 
@@ -31,6 +31,10 @@ pub(crate) fn with_suggestion(
             finding.diagnostic.with_fix(format!("did you mean `{written}`?"), segment.range.in_file(file), written);
         finding
     };
+    if let Some(help) = behavioural_help(model, reference, within) {
+        finding.diagnostic = finding.diagnostic.with_help(help);
+        return finding;
+    }
     let near = near_spelling(model, reference, segment, within, wanted, fits);
     // A slip in a name of one's own is likelier than a missing import from the library.
     let is_slip = near.is_some_and(|(_, element)| !model.is_library(element));
@@ -146,4 +150,28 @@ fn near_spelling(
 fn exported(model: &Model<'_>, from: FileId, name: Name, fits: impl Fn(ElementId) -> bool) -> Vec<ElementId> {
     let named = model.exports(from).flat_map(|exports| exports.members.get(&name)).flatten().copied();
     named.filter(|&member| fits(member)).collect()
+}
+
+/// For the two names that a programmer expects to know more than they do: a loop's variable, and a payload.
+fn behavioural_help(model: &Model<'_>, reference: &Questionable, within: Option<ElementId>) -> Option<String> {
+    let name = reference.path.first().name;
+    if let Some(variable) = within.filter(|&it| model.declaration(it).role == Role::LoopVariable) {
+        let is_untyped = model.syntax(variable).relations.is_empty();
+        return is_untyped
+            .then(|| format!("a loop's variable has only the type that it is given: `for {name} : TYPE in …`"));
+    }
+    if reference.resolution.targets.first().is_some_and(|&first| !model.is_library(first)) {
+        return None;
+    }
+    let has_it = |&accept: &ElementId| {
+        model.kind(accept) == Kind::AcceptActionUsage
+            && model.members_in_role(accept, Role::Payload).any(|payload| model.name(payload) == Some(name))
+    };
+    let accept = model.scopes(reference.element).skip(1).flat_map(|scope| model.members(scope)).find(has_it)?;
+    Some(match model.name(accept) {
+        Some(accept) => format!("a payload is named through its accept action: write `{accept}.{name}`"),
+        None => format!(
+            "a payload is named through its accept action: write `action got accept {name} …`, and `got.{name}`"
+        ),
+    })
 }

@@ -6,7 +6,7 @@ use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot as Operand};
 
-use crate::context::{InstanceId, InstanceKind, Lowerable, Lowering, Member, Style};
+use crate::context::{Instance, InstanceId, InstanceKind, Lowerable, Lowering, Member, Style};
 use crate::names::{Meaning, Mention};
 
 /// Conditions, each with the site of the constraint that states it.
@@ -216,6 +216,12 @@ impl Lowering<'_, '_> {
             }
         }
         Ok(required)
+    }
+
+    pub(crate) fn is_inlined_condition(&self, scope: Option<InstanceId>) -> bool {
+        let is_it =
+            |it: &Instance| it.kind == InstanceKind::Block && self.model.kind(it.element).is(Kind::ConstraintUsage);
+        self.asserts_all && self.scopes(scope).any(|it| is_it(&self.instances[it]))
     }
 
     /// Whether `that` means what a constraint is asserted of.

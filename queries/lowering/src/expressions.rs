@@ -40,6 +40,9 @@ impl Lowering<'_, '_> {
         let kind = match &expr.kind {
             ExprKind::Reference(path) => {
                 let meaning = self.resolve_chain(self.qualified(at, file, path), &self.chain(file, path)?)?;
+                if let (&Meaning::Slot(slot), [_]) = (&meaning, &path.segments[..]) {
+                    self.refuse_captured(span, slot)?;
+                }
                 return self.value_of(at, meaning);
             }
             ExprKind::Member(operand, path) => {
@@ -135,6 +138,19 @@ impl Lowering<'_, '_> {
         if let Value::Object(object) = item { Some(self.object_instances[object]) } else { None }
     }
 
+    fn must_have_value(&mut self, file: FileId, expr: &Expr) -> bool {
+        let (ExprKind::Reference(path) | ExprKind::Member(_, path) | ExprKind::Call(path, _)) = &expr.kind else {
+            return false;
+        };
+        let Ok(chain) = self.chain(file, path) else { return false };
+        match expr.kind {
+            ExprKind::Call(..) => matches!(self.name(chain[0]), "TimeOf" | "DurationOf"),
+            _ => chain.into_iter().all(|it| {
+                !self.model.is_library(it) && self.multiplicity(it).is_ok_and(|it| it.is_none_or(|it| it.lower > 0))
+            }),
+        }
+    }
+
     /// Folds only what has a unit in it: what `/` of two integers means is up to the back end.
     fn binary(
         &mut self,
@@ -149,7 +165,19 @@ impl Lowering<'_, '_> {
         {
             return Ok(ExpressionKind::Constant((is_selected == (op == BinaryOp::Equal)).into()));
         }
-        let (left, right) = (self.expression(scope, file, left)?, self.expression(scope, file, right)?);
+        let is_asserted = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
+            && self.is_inlined_condition(scope)
+            && [left, right].iter().all(|it| it.kind != ExprKind::Null);
+        let mut operand = |expr: &Expr| -> Lowerable<Expression> {
+            let value = self.expression(scope, file, expr)?;
+            // What is yet to get its value is not thereby unequal to another.
+            Ok(if is_asserted && self.must_have_value(file, expr) {
+                Expression::builtin(value.site, Builtin::Present, vec![value])
+            } else {
+                value
+            })
+        };
+        let (left, right) = (operand(left)?, operand(right)?);
         let left = if op == BinaryOp::Coalesce { item_if_any(left) } else { left };
         let has_unit = |value: &Value| matches!(value, Value::Unit(_) | Value::Quantity(_));
         let operands = left.as_constant().zip(right.as_constant()).filter(|(a, b)| has_unit(a) || has_unit(b));

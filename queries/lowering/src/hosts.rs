@@ -1,5 +1,6 @@
 //! `perform tank.fill`: the body of `fill` belongs to `tank`, its host, and only the arguments to the caller.
 
+use pipeline_diagnostics::Span;
 use pipeline_ir::{Site, SlotId};
 use pipeline_model::ElementId;
 use pipeline_syntax::{Kind, RelationKind};
@@ -82,23 +83,26 @@ impl Lowering<'_, '_> {
     }
 
     /// A feature that is named through its definition alone has that definition's value, but belongs to no part.
+    fn ownerless(&self, slot: SlotId) -> Option<&'static str> {
+        let root = &self.instances[self.scopes(self.origins[slot].holder).last().filter(|&it| it != InstanceId(0))?];
+        (root.kind == InstanceKind::Structure && self.model.kind(root.element).is(Kind::Classifier))
+            .then(|| self.name(root.element))
+    }
+
     pub(crate) fn refuse_ownerless(&self, assignment: ElementId, slot: SlotId) -> Lowerable {
-        let root = self
-            .scopes(self.origins[slot].holder)
-            .last()
-            .filter(|&it| it != InstanceId(0))
-            .map(|it| &self.instances[it]);
-        match root.filter(|it| it.kind == InstanceKind::Structure && self.model.kind(it.element).is(Kind::Classifier)) {
-            Some(root) => {
-                let message = format!("nothing says which `{}` this assigns a feature of", self.name(root.element));
-                Err(self.refuse(
-                    assignment,
-                    message,
-                    "reach it through a part, as in `perform tank.fill` or `tank.level`",
-                ))
-            }
-            None => Ok(()),
-        }
+        let Some(definition) = self.ownerless(slot) else { return Ok(()) };
+        let message = format!("nothing says which `{definition}` this assigns a feature of");
+        Err(self.refuse(assignment, message, "reach it through a part, as in `perform tank.fill` or `tank.level`"))
+    }
+
+    /// In `attribute p : Point = new Point(x)`, `x` is the one that `p` inherits, which would give nothing.
+    pub(crate) fn refuse_captured(&self, name: Span, slot: SlotId) -> Lowerable {
+        let feature = self.origins[slot].feature;
+        let Some(definition) = self.ownerless(slot).filter(|_| self.valuation(feature).is_none()) else {
+            return Ok(());
+        };
+        let message = format!("here `{}` means the feature of `{definition}`, which has no value", self.name(feature));
+        Err(refusal(name, message, "if another of that name is meant, put its owner's name and `::` before it"))
     }
 
     /// The performances, from elsewhere, of an action of `host`.
