@@ -8,6 +8,7 @@ mod page;
 mod reductions;
 mod replaying;
 mod spin;
+mod surveying;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,7 +25,8 @@ pub(crate) use self::deciding::{Run, decide_cases, promela_of};
 pub(crate) use self::display::{case_json, case_junit, case_text};
 pub(crate) use self::page::page;
 pub(crate) use self::reductions::{ReductionChoice, mode_without};
-pub(crate) use self::replaying::{Outcome, Replay, Status, replay_listing, replay_trace};
+pub(crate) use self::replaying::{Outcome, Replay, Status, replay_finding, replay_listing, replay_trace};
+pub(crate) use self::surveying::{find_part, part_of_finding, survey_part};
 use crate::exit::Exit;
 
 /// The variants of the SysML semantics. A Gamma model has none.

@@ -131,7 +131,7 @@ impl Narrator<'_> {
                     notes.push((outline[index].part.map_or(ENVIRONMENT, lifeline), outline[index].text.clone()));
                     continue;
                 }
-                (Event::Wait | Event::Fired | Event::Enter(_), _) => continue,
+                (Event::Wait | Event::Fired | Event::Enter(_) | Event::Journey(_), _) => continue,
             };
             let label = self.transfer(port, item, values);
             let receivers = self.receivers.entry((start, item)).or_insert_with(|| receivers(outline, start, item));

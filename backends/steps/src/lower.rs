@@ -11,6 +11,7 @@ mod environment;
 mod expressions;
 mod firing;
 mod functions;
+mod journeys;
 mod meaning;
 mod ports;
 mod reactions;
@@ -20,7 +21,7 @@ mod timers;
 mod unvalued;
 
 use foldhash::{HashMap, HashSet};
-use pipeline_diagnostics::{Diagnostic, codes};
+use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{self as ir, ClassId, FeatureId, ObjectId, SlotId, StateId, Subject};
 
 use crate::*;
@@ -28,16 +29,12 @@ use meaning::{Dimension, Meaning};
 
 /// The system has a goal for each of `cases`, which are among the subject's.
 pub fn lower(subject: &Subject, cases: &[&ir::Case], options: Options) -> System {
-    let mut lowering = Lowering::new(subject, options);
-    lowering.structure();
-    lowering.attributes();
-    lowering.timers();
-    lowering.moves();
-    let behaviour = lowering.behaviour();
-    lowering.system.goals = cases.iter().map(|case| lowering.goal(case)).collect();
-    lowering.assemble(behaviour);
-    lowering.initial_values();
-    lowering.system
+    Lowering::new(subject, options).system(cases)
+}
+
+/// The system also records what becomes of each item, and has one goal that only says what matters.
+pub fn lower_for_survey(subject: &Subject, options: Options) -> System {
+    Lowering { is_survey: true, ..Lowering::new(subject, options) }.system(&[])
 }
 
 /// All that the two languages disagree on, besides which transitions have priority: a Gamma statechart says that itself.
@@ -126,6 +123,9 @@ struct Lowering<'a> {
     work: Option<Slot>,
     /// Under `clock`, if a goal asks: whether time did not stand still in the last step.
     moves_on: Option<Slot>,
+    is_survey: bool,
+    /// One more than the index of each of the outline's sends.
+    send_codes: HashMap<(Span, PortIndex, ItemIndex), i64>,
 }
 
 impl<'a> Lowering<'a> {
@@ -185,7 +185,24 @@ impl<'a> Lowering<'a> {
             unset_fields: Vec::new(),
             work: None,
             moves_on: None,
+            is_survey: false,
+            send_codes: HashMap::default(),
         }
+    }
+
+    fn system(mut self, cases: &[&ir::Case]) -> System {
+        self.structure();
+        self.attributes();
+        self.timers();
+        self.moves();
+        let behaviour = self.behaviour();
+        self.system.goals = cases.iter().map(|case| self.goal(case)).collect();
+        self.assemble(behaviour);
+        if self.is_survey {
+            self.system.goals.push(self.survey_goal());
+        }
+        self.initial_values();
+        self.system
     }
 
     fn goal(&mut self, case: &ir::Case) -> Goal {

@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 
 use crate::code::{Address, Code, Entry, Instruction};
-use crate::outline::Happening;
+use crate::outline::{Event, Happening};
 use crate::program::{Site, Stop, Undefined};
 
 /// Why a run cannot be followed further.
@@ -25,14 +25,16 @@ pub struct Outcome<'a> {
 impl Outcome<'_> {
     /// Empty unless the code was compiled with records.
     pub fn happenings(&self) -> Vec<Happening> {
-        let (mut happenings, mut log) = (Vec::new(), self.log);
-        while let Some((&index, rest)) = log.split_first() {
-            let (event, count) = self.code.events[index as usize];
-            let Some((values, rest)) = rest.split_at_checked(count) else { break };
-            happenings.push(Happening { event, values: values.to_vec() });
-            log = rest;
-        }
-        happenings
+        self.events().map(|(event, values)| Happening { event, values: values.to_vec() }).collect()
+    }
+
+    /// The same, without copying.
+    pub fn events(&self) -> impl Iterator<Item = (Event, &[i64])> {
+        let mut log = self.log;
+        std::iter::from_fn(move || {
+            let (event, count) = self.code.events[*log.split_off_first()? as usize];
+            Some((event, log.split_off(..count)?))
+        })
     }
 }
 

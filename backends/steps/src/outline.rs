@@ -10,7 +10,7 @@ use pipeline_ir::{StateId, TransitionId};
 use crate::program::{Slot, Term, ids};
 use crate::system::Format;
 
-ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex);
+ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex, SendIndex);
 
 /// Parts, ports and states are each in depth-first, textual order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,16 @@ pub struct Outline {
     /// The strings that a slot of format `Text` indexes. The first is empty.
     pub texts: Vec<String>,
     pub activities: Vec<Activity>,
+    /// Only for a survey.
+    pub sends: Vec<Sending>,
+}
+
+/// A `send` as one part runs it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sending {
+    pub port: PortIndex,
+    pub item: ItemIndex,
+    pub span: Span,
 }
 
 /// Under the token semantics: what a move does that is no firing.
@@ -141,6 +151,15 @@ pub enum Event {
     Enter(StateIndex),
     /// Under `clock`, the time that passes before a step. The value is in ticks.
     Wait,
+    /// Only in a survey. The value is 0 for no item of the model's, or one more than a `SendIndex`.
+    Journey(Stage),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Sent,
+    /// By a transition, or by the environment.
+    Taken,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -174,7 +193,8 @@ tables!(
     transitions: TransitionIndex => Transition,
     ports: PortIndex => Port,
     items: ItemIndex => Item,
-    activities: ActivityIndex => Activity
+    activities: ActivityIndex => Activity,
+    sends: SendIndex => Sending
 );
 
 impl Item {

@@ -1,28 +1,16 @@
-//! One search for all the goals of a system, and the verdict that it justifies for each.
+//! The verdict that a search justifies for each goal of a system.
 
-use std::ops::ControlFlow;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
-use fixedbitset::FixedBitSet;
 use pipeline_diagnostics::{Diagnostic, Span, codes};
-use pipeline_search::{
-    Bound, Bounds, End, Found, Lasso, Model, Observer, Options, Progress, StateIndex, Successors, search,
-};
-use pipeline_steps::{Fault, Format, MOST_ALTERNATIVES, Packing, Slot, System, ratio};
+use pipeline_search::{Bound, Bounds, End, Model, Progress, StateIndex};
+use pipeline_steps::{Fault, Format, MOST_ALTERNATIVES, Slot, System, ratio};
 
 use crate::evidence::{Decision, Evidence};
-use crate::liveness::Watch;
-use crate::model::{Entries, Flag, Packed, Trouble, compile};
-use crate::slices::{Effort, decide_in_slices};
+use crate::model::Flag;
+use crate::searching::{MOST_STATES_WHILE_GROWING, Refutation, Searched, searched, trouble_after};
+use crate::slices::decide_in_slices;
 use crate::verdict::{explain, variable_name};
-
-/// Unless a number of states is given, a search gives up here if an attribute has grown large: it most likely has no end.
-const MOST_STATES_WHILE_GROWING: usize = 1 << 24;
-const MOST_TABLE_BYTES: usize = 1 << 30;
-/// A search that has got this far starts again for one number this often, and then makes room for all.
-const STATES_WORTH_KEEPING: usize = 1 << 10;
-const MOST_SINGLE_RESTARTS: usize = 2;
 
 /// `places` has the span of each goal's case.
 pub fn decide(
@@ -33,164 +21,15 @@ pub fn decide(
     progress: &mut dyn FnMut(Progress),
 ) -> Vec<Decision> {
     decide_in_slices(system, places, bounds, &mut |slice, places, effort| {
-        decide_at_once(slice, places, effort, is_cancelled, progress)
+        let keep_edges = slice.goals.iter().any(|goal| goal.liveness.is_some());
+        searched(slice, effort, keep_edges, is_cancelled, progress, |searched| {
+            places.iter().enumerate().map(|(goal, place)| searched.decision(goal, *place)).collect()
+        })
     })
 }
 
-fn decide_at_once(
-    system: &System,
-    places: &[Span],
-    Effort { bounds, most_alternatives }: Effort,
-    is_cancelled: &AtomicBool,
-    progress: &mut dyn FnMut(Progress),
-) -> Vec<Decision> {
-    let (code, entries) = compile(system);
-    // The share is set aside whether or not it is used, since that depends on timing.
-    let table_bytes = bounds.max_memory.map_or(MOST_TABLE_BYTES, |bytes| MOST_TABLE_BYTES.min(bytes / 8));
-    let bounds = Bounds { max_memory: bounds.max_memory.map(|bytes| bytes - table_bytes), ..bounds };
-    let (mut packing, mut restarts) = (Packing::new(system), 0);
-    loop {
-        let tables = OnceLock::new();
-        let mut model = Packed::new(system, packing, &code, &entries, &tables, is_cancelled);
-        (model.most_alternatives, model.table_bytes) = (most_alternatives, table_bytes);
-        let at_start = trouble_after(&model, None);
-        if let Some((slot, value)) = at_start.misfit {
-            packing = model.packing.widened(slot, value);
-            continue;
-        }
-        let mut listener = Listener::new(&model, bounds, progress);
-        let found = search(&model, Options { bounds, keep_edges: !listener.watches.is_empty() }, &mut listener);
-        let too_narrow = listener.heard.iter().find(|(flag, _)| *flag == Flag::TooNarrow);
-        if let Some((slot, value)) =
-            too_narrow.and_then(|(_, state)| trouble_after(&model, Some(found.state(*state))).misfit)
-        {
-            packing = model.packing.widened(slot, value);
-            restarts += usize::from(found.states() >= STATES_WORTH_KEEPING);
-            if restarts > MOST_SINGLE_RESTARTS {
-                packing = packing.levelled(slot);
-            }
-            continue;
-        }
-        _ = listener.review(&found);
-        let undefined =
-            listener.watches.iter().filter_map(|watch| Some((Flag::Undefined(watch.goal), watch.undefined()?)));
-        listener.heard.extend(undefined);
-        let result = Searched {
-            model: &model,
-            entries: &entries,
-            found,
-            at_start,
-            first: listener.first,
-            heard: listener.heard,
-            lassos: listener.lassos,
-        };
-        return places.iter().enumerate().map(|(goal, place)| result.decision(goal, *place)).collect();
-    }
-}
-
-fn trouble_after(model: &Packed<'_>, state: Option<&[u8]>) -> Trouble {
-    let mut worker = model.worker();
-    model.load(&mut worker, state);
-    model.expand(&mut worker, state.is_none(), &mut Successors::default())
-}
-
-struct Listener<'l, 'a> {
-    model: &'l Packed<'a>,
-    progress: &'l mut dyn FnMut(Progress),
-    gives_up_on_growth: bool,
-    open_goals: usize,
-    /// The first state where each condition holds, and where each other flag was raised.
-    first: Vec<Option<StateIndex>>,
-    heard: Vec<(Flag, StateIndex)>,
-    /// The liveness goals that have no lasso yet, the lassos of the others, and the states that lack a successor.
-    watches: Vec<Watch>,
-    lassos: Vec<Refutation>,
-    open: FixedBitSet,
-}
-
-struct Refutation {
-    goal: usize,
-    run: Vec<StateIndex>,
-    lasso: Lasso,
-    /// How many had been found by then.
-    states: usize,
-}
-
-impl<'l, 'a> Listener<'l, 'a> {
-    fn new(model: &'l Packed<'a>, bounds: Bounds, progress: &'l mut dyn FnMut(Progress)) -> Self {
-        let (open_goals, first) = (model.system.goals.len(), vec![None; model.is_met.len()]);
-        let lively = (0..open_goals).filter(|goal| model.system.goals[*goal].liveness.is_some());
-        Self {
-            model,
-            progress,
-            gives_up_on_growth: bounds.max_states.is_none(),
-            open_goals,
-            first,
-            heard: Vec::new(),
-            watches: lively.map(Watch::new).collect(),
-            lassos: Vec::new(),
-            open: FixedBitSet::new(),
-        }
-    }
-}
-
-impl Observer for Listener<'_, '_> {
-    fn flagged(&mut self, state: StateIndex, number: u32) -> ControlFlow<()> {
-        let flag = Flag::numbered(number);
-        let ends = match flag {
-            Flag::Holds(index) if self.first[index].is_none() => {
-                self.first[index] = Some(state);
-                self.model.is_met[index].store(true, Relaxed);
-                self.open_goals -=
-                    usize::from(self.model.system.goals.get(index).is_some_and(|goal| goal.liveness.is_none()));
-                self.open_goals == 0
-            }
-            Flag::Holds(_) => false,
-            Flag::HasLargeValue if !self.gives_up_on_growth || state.index() < MOST_STATES_WHILE_GROWING => false,
-            _ => {
-                if matches!(flag, Flag::Stopped(_)) && !self.watches.is_empty() {
-                    self.open.grow_and_insert(state.index());
-                }
-                if self.heard.iter().all(|(known, _)| *known != flag) {
-                    self.heard.push((flag, state));
-                }
-                !matches!(flag, Flag::Stopped(_) | Flag::Undefined(_))
-            }
-        };
-        if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn review(&mut self, found: &Found) -> ControlFlow<()> {
-        self.watches.retain_mut(|watch| {
-            let Some((run, lasso)) = watch.lasso(self.model, found, &self.open) else { return true };
-            self.lassos.push(Refutation { goal: watch.goal, run, lasso, states: found.states() });
-            self.open_goals -= 1;
-            false
-        });
-        if self.open_goals == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn progress(&mut self, progress: Progress) {
-        (self.progress)(progress);
-    }
-}
-
-struct Searched<'l, 'a> {
-    model: &'l Packed<'a>,
-    entries: &'l Entries,
-    found: Found,
-    at_start: Trouble,
-    first: Vec<Option<StateIndex>>,
-    heard: Vec<(Flag, StateIndex)>,
-    lassos: Vec<Refutation>,
-}
-
 impl Searched<'_, '_> {
-    fn choices(&self, state: StateIndex) -> Vec<u32> {
-        self.model.choices(&self.found, self.found.path(state))
-    }
-
-    fn decision(&self, goal: usize, place: Span) -> Decision {
+    pub(crate) fn decision(&self, goal: usize, place: Span) -> Decision {
         let system = self.model.system;
         if let Some(Refutation { run, lasso, states, .. }) = self.lassos.iter().find(|it| it.goal == goal) {
             let choices = self.model.choices(&self.found, run.clone());
@@ -231,7 +70,7 @@ impl Searched<'_, '_> {
     }
 
     fn cut_short(&self, place: Span) -> Option<Diagnostic> {
-        let (states, was_heard) = (self.found.states(), |flag| self.heard.iter().any(|(heard, _)| *heard == flag));
+        let (states, was_heard) = (self.found.states(), |flag| self.was_heard(flag));
         let interrupted = || Some(Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"));
         let (reason, option) = match self.found.end {
             _ if self.at_start.is_too_wide || was_heard(Flag::TooManyAlternatives) => {

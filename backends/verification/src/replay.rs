@@ -177,7 +177,7 @@ impl<'a> Replayer<'a> {
                 Err(shortfall) => shortfalls.push(shortfall),
             }
         }
-        match (last_fault, shortfalls.into_iter().min_by_key(Shortfall::is_certain)) {
+        match (last_fault, shortfalls.into_iter().min_by_key(Shortfall::distance)) {
             (Some(fault), _) | (_, Some(Shortfall::Fault(fault))) => Replayed::Stopped { step: last_step, fault },
             (None, shortfall) => Replayed::MissesGoal(shortfall.unwrap_or(Shortfall::Unreached)),
         }

@@ -93,7 +93,9 @@ impl Witness<'_> {
                     traces.extend(firing.take());
                     continue;
                 }
-                (Event::Input(..) | Event::Enter(_) | Event::Perform(_) | Event::Wait, _) => continue,
+                (Event::Input(..) | Event::Enter(_) | Event::Perform(_) | Event::Wait | Event::Journey(_), _) => {
+                    continue;
+                }
             };
             let mut arguments =
                 vec![Argument { parameter: library.parameter.into(), value: self.subject.item_value(item) }];

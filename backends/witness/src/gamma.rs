@@ -40,7 +40,7 @@ impl Witness<'_> {
                 Event::Input(port, item) => acts.push(raise(port, item)),
                 Event::Send(port, item) => claims.push(raise(port, item)),
                 Event::Fire(transition) => claims.push(format!("transition {name}{}", firing(outline, transition))),
-                Event::Fired | Event::Enter(_) | Event::Perform(_) | Event::Wait => {}
+                Event::Fired | Event::Enter(_) | Event::Perform(_) | Event::Wait | Event::Journey(_) => {}
             }
         }
         // A region is active with its state, so what counts is whether one of a state's regions has an active state.

@@ -19,6 +19,8 @@ pub struct Vocabulary<'a> {
     pub is_feature: &'a dyn Fn(&str) -> bool,
     /// Whether a root element of the model has it.
     pub is_root: &'a dyn Fn(&str) -> bool,
+    /// Whether the subject has no definition of its own, so that the trace must be a usage too.
+    pub is_usage: bool,
 }
 
 const IMPORTS: [&str; 5] = [
@@ -169,7 +171,7 @@ impl Writer<'_> {
                 Event::Fired => firing = None,
                 Event::Enter(state) => self.enter(state),
                 Event::Send(port, item) => self.send(firing, &snapshot, port, item, values),
-                Event::Input(..) | Event::Wait => {}
+                Event::Input(..) | Event::Wait | Event::Journey(_) => {}
             }
         }
         // Under `clock`, the time after a step is the wait that the next one begins with.
@@ -354,7 +356,8 @@ impl Writer<'_> {
         self.attach_parts(PartIndex(0));
         let mut text: String = IMPORTS.iter().map(|import| format!("private import {import};\n")).collect();
         let name = self.unhidden(&format!("{}Trace", self.witness.subject.simple_case()));
-        _ = writeln!(text, "\npart def {name} :> {} {{", self.joined(&self.outline.definition, "::"));
+        let keyword = if self.vocabulary.is_usage { "part" } else { "part def" };
+        _ = writeln!(text, "\n{keyword} {name} :> {} {{", self.joined(&self.outline.definition, "::"));
         self.write_body(&mut text, 0, 1);
         if !self.nodes[0].body.is_empty() {
             text.push('\n');

@@ -1,9 +1,10 @@
 //! On generated Gamma models: the reductions change no verdict and no witness's length, and every witness is valid in
-//! every form that it is written in.
+//! every form that it is written in. Liveness and surveys are checked against each other.
 
 use pipeline_diagnostics::FileId;
-use pipeline_steps::{Mode, Options, System, lower};
-use pipeline_verification::{Bounds, Decision, Replayed, Replayer, decide};
+use pipeline_ir::{Case, Expression, ExpressionKind, Liveness};
+use pipeline_steps::{Mode, Options, StateIndex, System, lower, lower_for_survey};
+use pipeline_verification::{Bounds, Decision, Flaw, Replayed, Replayer, decide, survey};
 use pipeline_witness::{Subject, Witness, read_oxsts, read_witness_json};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -48,6 +49,35 @@ verification case Deep { component m : Top property { EF isActive(m.y.R.A.Q.D) a
 verification case Both { component m : Top property { AG not (isActive(m.y.R.B) and isActive(m.x.S.F)) } }
 verification case Small { component m : Top property { AG m.y.n < 2 } }";
 
+fn generated(x: &str, y: &str) -> (pipeline_gamma::ast::File, pipeline_ir::Subject) {
+    let text = format!("package P interface I {{ out event a out event b }} {x} {y} {REST}");
+    let (model, errors) = pipeline_gamma::parse(FileId(0), &text);
+    assert_eq!([errors, pipeline_gamma::check_model(FileId(0), &model)].concat(), []);
+    let lowered = pipeline_gamma::lower(FileId(0), &model, &model.cases.iter().collect::<Vec<_>>());
+    (model, lowered.expect("the model is valid"))
+}
+
+fn system(subject: &pipeline_ir::Subject, mode: Mode) -> System {
+    lower(subject, &subject.cases.iter().collect::<Vec<_>>(), Options { mode, ..Options::default() })
+}
+
+/// A case about each state, in the order of the outline. Its condition is that the state is active, or else that it is not.
+fn about_states(
+    subject: &pipeline_ir::Subject,
+    seeks: bool,
+    liveness: Option<Liveness<Expression>>,
+) -> pipeline_ir::Subject {
+    let first = &subject.cases[0];
+    let about = |state: &pipeline_steps::State| {
+        let condition = Expression { site: first.condition.site, kind: ExpressionKind::IsActive(state.id) };
+        Case { condition, seeks, passes_if_reached: false, liveness: liveness.clone(), ..first.clone() }
+    };
+    pipeline_ir::Subject {
+        cases: system(subject, Mode::FULL).outline.states.iter().map(about).collect(),
+        ..subject.clone()
+    }
+}
+
 fn decided(system: &System, subject: &pipeline_ir::Subject) -> Vec<Decision> {
     let places: Vec<_> = subject.cases.iter().map(|case| case.heading.span).collect();
     decide(system, &places, Bounds::default(), &false.into(), &mut |_| {})
@@ -58,10 +88,8 @@ proptest! {
 
     #[test]
     fn reductions_and_formats_agree(x in chart("X"), y in chart("Y")) {
-        let (model, errors) = pipeline_gamma::parse(FileId(0), &format!("package P interface I {{ out event a out event b }} {x} {y} {REST}"));
-        assert_eq!([errors, pipeline_gamma::check_model(FileId(0), &model)].concat(), []);
-        let lowered = pipeline_gamma::lower(FileId(0), &model, &model.cases.iter().collect::<Vec<_>>()).unwrap();
-        let [reduced, full, scripted] = [Mode::Reduced, Mode::FULL, Mode::Scripted].map(|mode| lower(&lowered, &lowered.cases.iter().collect::<Vec<_>>(), Options { mode, ..Options::default() }));
+        let (model, lowered) = generated(&x, &y);
+        let [reduced, full, scripted] = [Mode::Reduced, Mode::FULL, Mode::Scripted].map(|mode| system(&lowered, mode));
         let summary = |decision: &Decision| (decision.verdict, decision.witness.as_ref().map(Vec::len));
         let decisions = decided(&reduced, &lowered);
         assert!(decisions.iter().map(summary).eq(decided(&full, &lowered).iter().map(summary)));
@@ -89,6 +117,54 @@ proptest! {
                     assert!(matches!(replayer.replay(&reading.script, Some(goal), Bounds::default()), Replayed::MissesGoal(_)));
                 }
             }
+        }
+    }
+
+    #[test]
+    fn lassos_survive_reductions_and_replay(x in chart("X"), y in chart("Y"), kind in 0..3_usize, seeks: bool) {
+        let (_, lowered) = generated(&x, &y);
+        let trigger = about_states(&lowered, true, None).cases.pop().unwrap().condition;
+        let liveness = [Liveness::Inevitably, Liveness::After(trigger), Liveness::AlwaysPossible][kind].clone();
+        let lowered = about_states(&lowered, seeks, Some(liveness));
+        let [reduced, full, scripted] = [Mode::Reduced, Mode::FULL, Mode::Scripted].map(|mode| system(&lowered, mode));
+        let summary = |decision: &Decision| (decision.verdict, decision.lasso.is_some());
+        let decisions = decided(&reduced, &lowered);
+        assert!(decisions.iter().map(summary).eq(decided(&full, &lowered).iter().map(summary)));
+
+        for (goal, (decision, case)) in decisions.iter().zip(&lowered.cases).enumerate() {
+            let Some((choices, lasso)) = decision.witness.as_ref().zip(decision.lasso) else { continue };
+            let run = Replayer::new(&reduced).follow(choices).unwrap();
+            let subject = |system| Subject { system, case: &case.heading.name, name: &case.subject };
+            let witness = Witness { subject: subject(&reduced), passes: false, run: &run, loops_to: Some(lasso.loops_to) };
+            for listing in [read_oxsts(&witness.witness_oxsts()), read_witness_json(&witness.witness_json())] {
+                let script = subject(&scripted).read_listing(&listing.unwrap()).script;
+                let replayed = Replayer::new(&scripted).replay(&script, Some(goal), Bounds::default());
+                assert!(matches!(replayed, Replayed::Valid(_)), "{}", witness.witness_oxsts());
+            }
+        }
+    }
+
+    #[test]
+    fn a_survey_agrees_with_the_cases_that_ask_the_same(x in chart("X"), y in chart("Y")) {
+        let (_, lowered) = generated(&x, &y);
+        let surveyed = |mode| {
+            let system = lower_for_survey(&lowered, Options { mode, ..Options::default() });
+            let found = survey(&system, lowered.cases[0].heading.span, Bounds::default(), &false.into(), &mut |_| {});
+            assert!(found.flaws.iter().flat_map(|(_, run)| run).all(|run| Replayer::new(&system).follow(run).is_some()));
+            (system.outline, found.flaws.into_iter().map(|(flaw, _)| flaw).collect::<Vec<_>>())
+        };
+        let ((outline, flaws), (_, unreduced)) = (surveyed(Mode::Reduced), surveyed(Mode::FULL));
+        let is_plain = |flaw: &&Flaw| !matches!(flaw, Flaw::NeverLeft(_));
+        assert!(flaws.iter().filter(is_plain).eq(unreduced.iter().filter(is_plain)));
+
+        let witnessed = |subject: pipeline_ir::Subject| decided(&system(&subject, Mode::FULL), &subject).into_iter().map(|it| it.witness.is_some());
+        let stays = witnessed(about_states(&lowered, false, Some(Liveness::AlwaysPossible)));
+        for ((state, is_reached), stays) in (0..).map(StateIndex).zip(witnessed(about_states(&lowered, true, None))).zip(stays) {
+            let mut around = std::iter::successors(Some(state), |state| outline[*state].parent);
+            assert_eq!(around.any(|state| flaws.contains(&Flaw::NeverActive(state))), !is_reached);
+            let is_trap = flaws.iter().any(|flaw| matches!(flaw, Flaw::NeverLeft(states) if states.contains(&state)));
+            let is_entered_anew = outline.transitions.iter().any(|it| it.target == Some(it.source) && outline[it.source].part == outline[state].part);
+            assert!(if is_trap { stays } else { !stays || is_entered_anew || !outline[state].children.is_empty() });
         }
     }
 }

@@ -182,9 +182,7 @@ fn find_component<'db>(round: &Round<'db>, textual: &[File], name: Option<&str>)
     let files = round.files().filter(|file| file.format(db) == Format::Gamma);
     let all: Vec<_> = files.flat_map(|file| components(db, file).into_iter().map(move |it| (file, it))).collect();
     let is_meant = |component: &Component<'_>| match name {
-        Some(name) => {
-            ["::", "."].iter().any(|it| name == [component.package, component.name].join(it)) || name == component.name
-        }
+        Some(name) => component.is_named(name),
         None => component.is_outermost,
     };
     let (mut meant, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, component)| is_meant(component));

@@ -24,8 +24,8 @@ use crate::render::{Sources, printable};
 use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
-    DEFAULT_OUT, Engine, Folders, Outcome, Replay, Semantics, Status, case_name, distinct, replay_listing,
-    replay_trace, selecting_names,
+    DEFAULT_OUT, Engine, Folders, Outcome, Replay, Semantics, Status, case_name, distinct, find_part, part_of_finding,
+    replay_finding, replay_listing, replay_trace, selecting_names,
 };
 
 #[derive(Args)]
@@ -109,7 +109,11 @@ impl Stored<'_> {
         let text = read_text(self.witness)?;
         let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
         round.phase("replay", || {
-            if self.is_trace() { of_traces(round, replay, self) } else { of_listing(replay, self, &text, &headings) }
+            if self.is_trace() {
+                of_traces(round, replay, self)
+            } else {
+                of_listing(round, replay, self, &text, &headings)
+            }
         })
     }
 }
@@ -139,7 +143,13 @@ fn of_traces(round: &Round<'_>, replay: &Replay<'_>, stored: &Stored<'_>) -> Res
     Ok(worst.unwrap_or_else(|| Outcome::errored(format!("the file holds no trace{of_case} that can be read"))))
 }
 
-fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[&CaseHeading]) -> Result<Outcome> {
+fn of_listing(
+    round: &Round<'_>,
+    replay: &Replay<'_>,
+    stored: &Stored<'_>,
+    text: &str,
+    headings: &[&CaseHeading],
+) -> Result<Outcome> {
     let is_json =
         text.trim_start().starts_with('{') || stored.witness.extension().is_some_and(|extension| extension == "json");
     ensure!(!is_json || stored.case.is_some(), "a witness.json does not name its case: add --case NAME");
@@ -152,12 +162,17 @@ fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[
         None => listing.names_case(&qualified_case(language_of(replay, heading), &heading.name)),
     };
     let name = stored.case.or(listing.case.as_ref()).map_or("", String::as_str);
+    let name = name.rsplit("::model::").next().unwrap_or(name);
+    let place =
+        TextRange::default().in_file(replay.db.scratch_file(stored.witness, text, Scope::Isolated).id(replay.db));
     let heading = match headings.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
         [] => {
-            return Ok(Outcome::errored(format!(
-                "the models have no case `{}`",
-                name.rsplit("::model::").next().unwrap_or(name)
-            )));
+            if let Some((part, finding)) = part_of_finding(name)
+                && let Some(part) = find_part(round, part, true)?
+            {
+                return replay_finding(replay, &part, finding, &listing, place);
+            }
+            return Ok(Outcome::errored(format!("the models have no case `{name}`")));
         }
         [heading] => **heading,
         several => {
@@ -173,8 +188,7 @@ fn of_listing(replay: &Replay<'_>, stored: &Stored<'_>, text: &str, headings: &[
             )
         }
     };
-    let file = replay.db.scratch_file(stored.witness, text, Scope::Isolated);
-    replay_listing(replay, heading, &listing, TextRange::default().in_file(file.id(replay.db)))
+    replay_listing(replay, heading, &listing, place)
 }
 
 /// Into the case's folder: the one that the witness is in or, if it is in none, the one that `verify` would use.

@@ -11,7 +11,7 @@ use globset::Glob;
 use pipeline_cases::Cases;
 use pipeline_diagnostics::{Diagnostic, Span, nearest_spelling};
 use pipeline_ir::CaseHeading;
-use pipeline_model::File;
+use pipeline_model::{Db, File};
 use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
 
@@ -26,7 +26,7 @@ use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
     CaseResult, DEFAULT_OUT, Engine, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text,
-    decide_cases, distinct, mode_without, page, promela_of, selecting_names,
+    decide_cases, distinct, find_part, mode_without, page, promela_of, selecting_names, survey_part,
 };
 
 #[derive(Args)]
@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// Only the cases with this simple or qualified name, which may hold * and ? (repeatable)
     #[arg(long = "case", value_name = "NAME")]
     cases: Vec<String>,
+    /// Decide no case, but search this part or component for what never happens and for where it gets stuck
+    #[arg(long, value_name = "PART", conflicts_with_all = ["cases", "shard", "html", "emit_promela"])]
+    subject: Option<String>,
     /// Only every Nth case, starting with the Kth
     #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
@@ -70,6 +73,10 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
+    ensure!(
+        arguments.subject.is_none() || arguments.semantics.engine == Engine::Builtin,
+        "--subject needs `--engine builtin`"
+    );
     let cache = (!arguments.no_cache).then(|| arguments.out.join(".cache"));
     let job = Job {
         formats: &[OutputFormat::Junit],
@@ -78,21 +85,20 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     };
     job.run(|round| {
         let findings = round.phase("check", || check(round));
+        let has_errors = findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error);
+        if let Some(name) = &arguments.subject {
+            let mut report = of_subject(round, arguments, name, has_errors)?;
+            report.diagnostics =
+                round.project.config.apply_levels(distinct(findings.into_iter().chain(report.diagnostics)));
+            return Ok(report);
+        }
         let (files, cases) = cases_of(round);
         let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
         // A case that is asked for may be missing because of an error, which then says more.
-        let chosen =
-            choose(&headings, arguments, findings.iter().chain(&round.project.unreadable).any(Diagnostic::is_error))?;
+        let chosen = choose(&headings, arguments, has_errors)?;
         let folders = Folders::new(round.db, &arguments.out, &files);
-        let run = Run {
-            options: arguments.semantics.options(mode_without(arguments.no_reduce.as_deref())),
-            engine: arguments.semantics.engine,
-            is_interrupted: if arguments.common.watch { round.is_cancelled } else { crate::signals::interrupt() },
-            limits: &arguments.limits,
-            folders: Some(&folders),
-            cache: cache.as_deref(),
-            is_chosen: &|heading| chosen.contains(&heading.span),
-        };
+        let is_chosen = &|heading: &CaseHeading| chosen.contains(&heading.span);
+        let run = Run { cache: cache.as_deref(), is_chosen, ..arguments.plain_run(round, &folders) };
         let (results, warnings) = match &arguments.emit_promela {
             None => decide_cases(round, &cases, &run)?,
             Some(path) => match promela_of(&cases, &Run { folders: None, engine: Engine::Spin, ..run })? {
@@ -112,6 +118,32 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         }
         Ok(Report { diagnostics, ..report(round, &results, arguments.common.format)? })
     })
+}
+
+impl Arguments {
+    /// Of every case, and with no cache.
+    fn plain_run<'a>(&'a self, round: &Round<'a>, folders: &'a Folders) -> Run<'a> {
+        Run {
+            options: self.semantics.options(mode_without(self.no_reduce.as_deref())),
+            engine: self.semantics.engine,
+            is_interrupted: if self.common.watch { round.is_cancelled } else { crate::signals::interrupt() },
+            limits: &self.limits,
+            folders: Some(folders),
+            cache: None,
+            is_chosen: &|_| true,
+        }
+    }
+}
+
+fn of_subject(round: &Round<'_>, arguments: &Arguments, name: &str, has_errors: bool) -> Result<Report> {
+    let Some(part) = find_part(round, name, has_errors)? else { return Ok(Report::default()) };
+    let folders = Folders::new(round.db, &arguments.out, &[round.db.file(part.heading.span.file)]);
+    let in_full = arguments.common.format == OutputFormat::Human;
+    let report = survey_part(round, &part, &arguments.plain_run(round, &folders), in_full)?;
+    if arguments.out.exists() {
+        folders.ignore_by_default()?;
+    }
+    Ok(report)
 }
 
 fn written(path: &Path, promela: &str, diagnostics: Vec<Diagnostic>) -> Result<Report> {

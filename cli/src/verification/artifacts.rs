@@ -8,7 +8,7 @@ use pipeline_cases::Group;
 use pipeline_diagnostics::{Diagnostic, FileId, codes};
 use pipeline_ir::{CaseHeading, Language};
 use pipeline_model::{Database, Db, File, Model, Scope};
-use pipeline_syntax::Name;
+use pipeline_syntax::{Kind, Name};
 use pipeline_witness::{Vocabulary, Witness};
 
 use crate::output::{ignore_folder, write_set};
@@ -110,6 +110,18 @@ pub(super) fn remove_stale(folder: &Path) -> Result<()> {
     replace_witness(folder, &[])
 }
 
+/// Removes the witness of a finding that is gone. Tells whether there was a folder.
+pub(super) fn remove_folder(folder: &Path) -> Result<bool> {
+    if !folder.is_dir() {
+        return Ok(false);
+    }
+    remove_stale(folder)?;
+    write_set(folder, &[("report.json", None)])?;
+    // One that holds a user's files stays.
+    _ = std::fs::remove_dir(folder);
+    Ok(true)
+}
+
 fn replace_witness(folder: &Path, texts: &[(&str, String)]) -> Result<()> {
     let text = |name| texts.iter().find(|(its, _)| *its == name).map(|(_, text)| text.as_str());
     write_set(folder, &WITNESS_FILES.map(|name| (name, text(name))))
@@ -126,6 +138,8 @@ pub(super) fn write_witness(
 ) -> Result<Option<Diagnostic>> {
     let (name, (trace, mut errors)) = match group.subject.language {
         Language::Sysml => ("trace.sysml", checked_sysml(db, &folder.join("trace.sysml"), group, heading, witness)),
+        // A Gamma trace has to name a case.
+        Language::Gamma if group.subject.cases.is_empty() => ("trace.gamma", Default::default()),
         Language::Gamma => {
             let trace = witness.trace_gamma();
             let file = db.scratch_file(&folder.join("trace.gamma"), &trace, Scope::Workspace);
@@ -138,7 +152,7 @@ pub(super) fn write_witness(
         ("witness.json", witness.witness_json()),
         ("trace.json", witness.trace_json()),
     ];
-    texts.extend(errors.is_empty().then(|| (name, trace.clone())));
+    texts.extend((errors.is_empty() && !trace.is_empty()).then(|| (name, trace.clone())));
     replace_witness(folder, &texts)?;
     let sources = Sources::new(db);
     let note = |error: &Diagnostic| {
@@ -165,10 +179,12 @@ fn checked_sysml(
     // An earlier trace may lie beside the model, and is no part of it.
     let classes = group.subject.program.classes.values().map(|class| group.subject.sources.span(class.site).file);
     let files: HashSet<_> = classes.chain([own]).collect();
+    let definition: Vec<_> = outline.definition.iter().map(|name| Name::new(name)).collect();
     let trace = witness.trace_sysml(&Vocabulary {
         spell: |name| pipeline_syntax::quoted(name, pipeline_syntax::Language::SysML),
         is_feature: &|name| group.features.contains(name),
         is_root: &|name| root(name, own).is_some_and(|root| files.contains(&root.file)),
+        is_usage: model.find(own, &definition).is_some_and(|it| model.kind(it).is(Kind::Usage)),
     });
     // Another file of the run may declare the same names, and come first. A file's own declarations win over those.
     let outsider = db.scratch_file(Path::new("empty.sysml"), "", Scope::Workspace).id(db);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use pipeline_cases::{Blocked, Cases, Group};
-use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{Case, CaseHeading, Expression, Language};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
@@ -39,12 +39,12 @@ pub(crate) struct Run<'a> {
     pub(crate) is_chosen: &'a (dyn Fn(&CaseHeading) -> bool + Sync),
 }
 
-struct Searched<'a> {
-    group: &'a Group,
-    cases: Vec<&'a Case>,
-    system: Arc<System>,
-    decisions: Vec<Decision>,
-    duration: Duration,
+pub(super) struct Searched<'a> {
+    pub(super) group: &'a Group,
+    pub(super) cases: Vec<&'a Case>,
+    pub(super) system: Arc<System>,
+    pub(super) decisions: Vec<Decision>,
+    pub(super) duration: Duration,
 }
 
 /// The results are in the order of `files`, and then of the text. With them come the warnings of the lowering.
@@ -154,7 +154,9 @@ fn search<'a>(round: &Round<'_>, group: &'a Group, run: &Run<'_>) -> Result<Opti
         None => {
             round.count("search");
             let decisions = match run.engine {
-                Engine::Builtin => decide_with_progress(&system, &places, run),
+                Engine::Builtin => with_progress(|progress| {
+                    decide(&system, &places, run.limits.bounds(), run.is_interrupted, progress)
+                }),
                 Engine::Spin => super::spin::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
             };
             entry.inspect(|entry| entry.write(&decisions));
@@ -164,9 +166,9 @@ fn search<'a>(round: &Round<'_>, group: &'a Group, run: &Run<'_>) -> Result<Opti
     Ok(Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() }))
 }
 
-fn decide_with_progress(system: &System, places: &[Span], run: &Run<'_>) -> Vec<Decision> {
+pub(super) fn with_progress<Found>(search: impl FnOnce(&mut dyn FnMut(Progress)) -> Found) -> Found {
     // The search asks by itself whether to stop, so the ticker is never told to.
-    let decisions = Ticker::watch(&AtomicBool::new(false), |ticker| {
+    let found = Ticker::watch(&AtomicBool::new(false), |ticker| {
         let (mut start, mut last) = (Instant::now(), 0);
         let mut show = |Progress { states, depth, bytes, .. }| {
             if states < std::mem::replace(&mut last, states) {
@@ -176,12 +178,12 @@ fn decide_with_progress(system: &System, places: &[Span], run: &Run<'_>) -> Vec<
             let rate = states as f64 / start.elapsed().as_secs_f64().max(0.1);
             ticker.show(|| format!("{states} states, {rate:.0} a second, depth {depth}, {} MiB", bytes >> 20));
         };
-        decide(system, places, run.limits.bounds(), run.is_interrupted, &mut show)
+        search(&mut show)
     });
-    decisions.unwrap_or_default()
+    found.expect("it is never told to stop")
 }
 
-fn result(
+pub(super) fn result(
     db: &Database,
     searched: &Searched<'_>,
     replayer: &Replayer<'_>,
@@ -233,7 +235,7 @@ fn result(
     Ok(result)
 }
 
-fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
+pub(super) fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
     let is_limit = blocked.reasons.iter().all(|reason| reason.code == codes::UNDECIDED);
     CaseResult {
         heading: blocked.heading.clone(),
@@ -260,7 +262,7 @@ fn blocked_result(blocked: &Blocked, run: &Run<'_>) -> CaseResult {
     }
 }
 
-fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<CaseResult> {
+pub(super) fn report(result: CaseResult, run: &Run<'_>, started: SystemTime) -> Result<CaseResult> {
     let Some(folder) = &result.artifacts else { return Ok(result) };
     if result.condition.is_none() {
         remove_stale(folder)?;

@@ -87,16 +87,16 @@ pub(crate) fn case_text(sources: &Sources<'_>, result: &CaseResult, in_full: boo
     let mut text = format!("{style}{:<13}{style:#} {name} {dim}({detail}){dim:#}\n", result.verdict.word());
     if in_full && (result.verdict == Verdict::Failed || !result.table.is_empty()) {
         _ = write!(text, "\n{}", render_in_full(sources, result.violation().as_slice())?);
-        if !result.table.is_empty() {
-            text += &table(&result.table);
-            let folder = result.artifacts.as_ref().filter(|_| result.steps.is_some());
-            folder
-                .into_iter()
-                .for_each(|folder| _ = writeln!(text, "  witness: {}", printable(&folder.display().to_string())));
-            text.push('\n');
-        }
+        text.extend((!result.table.is_empty()).then(|| steps_text(result)));
     }
     Ok(text)
+}
+
+/// The table of a run, and where its files are.
+pub(super) fn steps_text(result: &CaseResult) -> String {
+    let folder = result.artifacts.as_ref().filter(|_| result.steps.is_some());
+    let place = folder.map(|folder| format!("  witness: {}\n", printable(&folder.display().to_string())));
+    format!("{}{}\n", table(&result.table), place.unwrap_or_default())
 }
 
 fn table(rows: &[Row]) -> String {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use pipeline_cases::{Cases, Group, Trace};
+use pipeline_cases::{Blocked, Cases, Group, Part, Trace, stand_in};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, Db};
@@ -99,6 +99,17 @@ impl Outcome {
         Self { status: Status::Errored, message, findings: Vec::new(), case: None, artifacts: None, run: None }
     }
 
+    fn of(case: &CaseHeading, status: Status, findings: Vec<Diagnostic>) -> Self {
+        let message = findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
+        Self { status, findings, case: Some(case.clone()), ..Self::errored(message) }
+    }
+
+    fn blocked(case: &CaseHeading, blocked: Option<&Blocked>) -> Self {
+        let status =
+            if blocked.is_none_or(|blocked| blocked.is_error) { Status::Errored } else { Status::Inconclusive };
+        Self::of(case, status, blocked.map(|blocked| blocked.reasons.clone()).unwrap_or_default())
+    }
+
     /// The text of `validation/report.json`.
     pub(crate) fn report(&self, replay: &Replay<'_>, case: &str, started: (SystemTime, Instant)) -> String {
         report_json(&Report {
@@ -136,6 +147,24 @@ pub(crate) fn replay_listing(
     })
 }
 
+/// The witness of a finding of `verify --subject`. It is valid if it is a run.
+pub(crate) fn replay_finding(
+    replay: &Replay<'_>,
+    part: &Part<'_>,
+    name: &str,
+    listing: &Listing,
+    place: Span,
+) -> Result<Outcome> {
+    let heading = CaseHeading { name: [part.heading.name.clone(), vec![name.into()]].concat(), ..part.heading };
+    match part.lower(replay.db) {
+        Ok(group) => {
+            let (replay, case) = (Replay { must_reach_goal: false, ..*replay }, stand_in(&group.subject, heading));
+            replay.on_lowered(&group, &case, place, |subject, _| Ok(subject.read_listing(listing)))
+        }
+        Err(blocked) => Ok(Outcome::blocked(&heading, Some(&blocked))),
+    }
+}
+
 pub(crate) fn replay_trace(replay: &Replay<'_>, trace: &Trace) -> Result<Outcome> {
     match (&trace.run, trace.findings.first()) {
         (Some((heading, scenario)), _) => {
@@ -160,16 +189,21 @@ impl Replay<'_> {
             .groups
             .iter()
             .find_map(|group| Some((group, group.subject.cases.iter().find(|case| case.heading == *heading)?)));
-        let outcome = |status, findings: Vec<Diagnostic>| {
-            let message = findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
-            Outcome { status, message, findings, case: Some(heading.clone()), artifacts: None, run: None }
-        };
-        let Some((group, case)) = found else {
-            let blocked = cases.blocked.iter().find(|blocked| blocked.heading == *heading);
-            let status =
-                if blocked.is_none_or(|blocked| blocked.is_error) { Status::Errored } else { Status::Inconclusive };
-            return Ok(outcome(status, blocked.map(|blocked| blocked.reasons.clone()).unwrap_or_default()));
-        };
+        match found {
+            Some((group, case)) => self.on_lowered(group, case, place, read),
+            None => Ok(Outcome::blocked(heading, cases.blocked.iter().find(|blocked| blocked.heading == *heading))),
+        }
+    }
+
+    fn on_lowered(
+        &self,
+        group: &Group,
+        case: &Case,
+        place: Span,
+        read: impl FnOnce(Subject<'_>, &Case) -> Result<Reading, Objection>,
+    ) -> Result<Outcome> {
+        let heading = &case.heading;
+        let outcome = |status, findings| Outcome::of(heading, status, findings);
         let system = lower(&group.subject, &[case], Options { mode: Mode::Scripted, ..self.options });
         let subject = Subject { system: &system, case: &heading.name, name: &case.subject };
         let invalid = |Objection { message, range }| {

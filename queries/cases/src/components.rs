@@ -1,7 +1,7 @@
 //! The components of a Gamma file, whether or not a case is about them.
 
 use foldhash::HashSet;
-use pipeline_diagnostics::Diagnostic;
+use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_gamma::ast;
 use pipeline_ir::Subject;
 use pipeline_model::{Db, File};
@@ -11,6 +11,7 @@ use crate::gamma::{gamma_model_findings, gamma_syntax};
 pub struct Component<'db> {
     pub package: &'db str,
     pub name: &'db str,
+    pub(crate) span: Span,
     /// Whether no component has an instance of it.
     pub is_outermost: bool,
     file: File,
@@ -25,12 +26,24 @@ pub fn components(db: &dyn Db, file: File) -> Vec<Component<'_>> {
     components
         .map(|syntax| {
             let name = &syntax.name.text;
-            Component { package, name, is_outermost: !used.contains(name), file, syntax }
+            Component {
+                package,
+                name,
+                span: syntax.name.range.in_file(file.id(db)),
+                is_outermost: !used.contains(name),
+                file,
+                syntax,
+            }
         })
         .collect()
 }
 
 impl Component<'_> {
+    /// By its simple name, or qualified in either way.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.name || ["::", "."].iter().any(|separator| name == [self.package, self.name].join(separator))
+    }
+
     /// Fails with the errors of its file, but for those in cases.
     pub fn lower(&self, db: &dyn Db) -> Result<Subject, Vec<Diagnostic>> {
         let (id, (tree, _)) = (self.file.id(db), gamma_syntax(db, self.file));

@@ -74,12 +74,7 @@ pub fn check_written_trace(db: &dyn Db, file: File, model: FileId) -> Vec<Diagno
 pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
     let (id, (tree, _), findings) = (file.id(db), gamma_syntax(db, file), gamma_model_findings(db, file));
     let (mut cases, mut by_component) = (Cases::default(), Vec::<Vec<&ast::Case>>::new());
-    let blocked = |case: &ast::Case, reasons: Vec<Diagnostic>| Blocked {
-        heading: pipeline_gamma::heading(id, tree, case),
-        language: Language::Gamma,
-        is_error: reasons.iter().any(|reason| reason.code != codes::UNDECIDED),
-        reasons,
-    };
+    let blocked = |case: &ast::Case, reasons| blocked(pipeline_gamma::heading(id, tree, case), reasons);
     for case in &tree.cases {
         let others = tree.cases.iter().filter(|other| !findings.is_empty() && other.range != case.range);
         let errors = errors_outside(findings, &others.map(|other| other.range.in_file(id)).collect::<Vec<_>>());
@@ -98,6 +93,11 @@ pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
         }
     }
     cases
+}
+
+pub(crate) fn blocked(heading: CaseHeading, reasons: Vec<Diagnostic>) -> Blocked {
+    let is_error = reasons.iter().any(|reason| reason.code != codes::UNDECIDED);
+    Blocked { heading, language: Language::Gamma, is_error, reasons }
 }
 
 /// The errors that can change the meaning of one case: all but those that lie in another.

@@ -2,6 +2,7 @@
 
 mod components;
 mod gamma;
+mod parts;
 mod sysml;
 
 use foldhash::HashSet;
@@ -11,6 +12,7 @@ use pipeline_model::{Db, File, Format};
 
 pub use components::{Component, components};
 pub use gamma::{Trace, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
+pub use parts::{Part, parts, stand_in};
 
 /// The cases of one file. Each is in a group, or else blocked.
 #[derive(Debug, Default, PartialEq, Eq)]

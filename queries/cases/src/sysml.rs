@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use pipeline_diagnostics::{Diagnostic, FileId, Span, codes};
 use pipeline_ir::Language;
-use pipeline_lowering::{LoweredCases, case_entry, case_heading, lower_cases, verification_cases};
+use pipeline_lowering::{LoweredCases, case_entry, case_heading, lower_cases, lower_part, verification_cases};
 use pipeline_model::{Db, ElementId, File, Model};
 use pipeline_syntax::Kind;
 
@@ -26,6 +26,24 @@ pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
     }
     by_entry.into_iter().for_each(|(_, group)| sorter.lower(&group));
     sorter.cases
+}
+
+pub(crate) fn part(db: &dyn Db, part: ElementId) -> Result<Group, Blocked> {
+    let model = Model::new(db);
+    let mut sorter = Sorter { db, model: &model, errors: HashMap::default(), cases: Cases::default() };
+    sorter.admit(lower_part(&model, part)).map_err(|reasons| blocked(&model, part, reasons))
+}
+
+fn blocked(model: &Model<'_>, element: ElementId, reasons: Vec<Diagnostic>) -> Blocked {
+    let is_refusal = |reason: &Diagnostic| reason.code == codes::NOT_EXECUTABLE;
+    let is_error = !reasons.iter().all(is_refusal);
+    // What `run` cannot go on without leaves a case undecided, which is no finding.
+    let code = codes::NOT_VERIFIABLE;
+    let reword = |reason: Diagnostic| {
+        if is_refusal(&reason) { Diagnostic { code, severity: code.severity(), ..reason } } else { reason }
+    };
+    let reasons = reasons.into_iter().map(reword).collect();
+    Blocked { heading: case_heading(model, element), language: Language::Sysml, is_error, reasons }
 }
 
 struct Sorter<'m, 'db> {
@@ -62,38 +80,29 @@ impl Sorter<'_, '_> {
     }
 
     fn block(&mut self, case: ElementId, reasons: Vec<Diagnostic>) {
-        let is_refusal = |reason: &Diagnostic| reason.code == codes::NOT_EXECUTABLE;
-        let is_error = !reasons.iter().all(is_refusal);
-        // What `run` cannot go on without leaves a case undecided, which is no finding.
-        let code = codes::NOT_VERIFIABLE;
-        let reword = |reason: Diagnostic| {
-            if is_refusal(&reason) { Diagnostic { code, severity: code.severity(), ..reason } } else { reason }
-        };
-        let reasons = reasons.into_iter().map(reword).collect();
-        self.cases.blocked.push(Blocked {
-            heading: case_heading(self.model, case),
-            language: Language::Sysml,
-            is_error,
-            reasons,
-        });
+        self.cases.blocked.push(blocked(self.model, case, reasons));
     }
 
-    fn lower(&mut self, group: &[ElementId]) {
-        let Some(LoweredCases { subject, refused, diagnostics, reached, features }) = lower_cases(self.model, group)
-        else {
-            return;
-        };
+    /// Fails with what stands against all of its cases.
+    fn admit(&mut self, lowered: LoweredCases) -> Result<Group, Vec<Diagnostic>> {
+        let LoweredCases { subject, diagnostics, reached, features, .. } = lowered;
         let (refusals, warnings): (Vec<_>, Vec<_>) = diagnostics.into_iter().partition(Diagnostic::is_error);
         let errors = self.errors_in(&reached);
         let reasons = if errors.is_empty() { refusals } else { errors };
-        match group {
-            _ if reasons.is_empty() => {
+        if reasons.is_empty() { Ok(Group { subject, features, warnings }) } else { Err(reasons) }
+    }
+
+    fn lower(&mut self, cases: &[ElementId]) {
+        let Some(mut lowered) = lower_cases(self.model, cases) else { return };
+        let refused = std::mem::take(&mut lowered.refused);
+        match (self.admit(lowered), cases) {
+            (Ok(group), _) => {
                 refused.into_iter().for_each(|(case, reason)| self.block(case, vec![reason]));
-                self.cases.groups.extend((!subject.cases.is_empty()).then_some(Group { subject, features, warnings }));
+                self.cases.groups.extend((!group.subject.cases.is_empty()).then_some(group));
             }
-            [case] => self.block(*case, reasons),
+            (Err(reasons), [case]) => self.block(*case, reasons),
             // The fault may lie in what only one property refers to.
-            _ => group.iter().for_each(|case| self.lower(&[*case])),
+            (Err(_), _) => cases.iter().for_each(|case| self.lower(&[*case])),
         }
     }
 }

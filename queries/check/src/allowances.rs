@@ -4,7 +4,7 @@ use pipeline_diagnostics::Diagnostic;
 
 const MARK: &str = "// allow:";
 
-pub(crate) fn is_allowed(text: &str, diagnostic: &Diagnostic) -> bool {
+pub fn is_allowed(text: &str, diagnostic: &Diagnostic) -> bool {
     let offset = diagnostic.span().range.start as usize;
     let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
     let own = text[start..].lines().next();

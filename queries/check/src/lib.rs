@@ -8,6 +8,8 @@ mod suggestions;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+pub use self::allowances::is_allowed;
+
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
 use pipeline_model::{Database, Db, File, Model, in_dependency_order, in_parallel, parse};

@@ -40,11 +40,29 @@ pub fn case_entry(model: &Model<'_>, case: ElementId) -> Result<ElementId, Box<D
 pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCases> {
     let properties = cases.iter().map(|case| property(model, *case).ok()).collect::<Option<Vec<_>>>()?;
     let &Property { entry, definition, .. } = properties.first()?;
+    Some(lower_subject(model, [entry, definition], cases, &properties))
+}
+
+/// A part definition or a usage, with no case.
+pub fn lower_part(model: &Model<'_>, part: ElementId) -> LoweredCases {
+    let has_body = model.members(part).any(|member| model.kind(member).is(Kind::Usage));
+    let is_plain_usage = model.kind(part).is(Kind::Usage) && !has_body;
+    let definition = model.types(part).into_iter().find(|it| is_plain_usage && !model.is_library(*it));
+    lower_subject(model, [part, definition.unwrap_or(part)], &[], &[])
+}
+
+fn lower_subject(
+    model: &Model<'_>,
+    [entry, definition]: [ElementId; 2],
+    cases: &[ElementId],
+    properties: &[Property<'_>],
+) -> LoweredCases {
+    let file = cases.first().unwrap_or(&entry).file;
     let (lowered, extra) = lower_with(model, entry, |lowering, root| {
         let (features, inputs, messages) = (lowering.member_names(), lowering.inputs(root), lowering.messages());
         lowering.refuse_open_multiplicities();
         let conditions: Vec<_> = properties.iter().map(|property| lowering.property(root, property)).collect();
-        (conditions, features, inputs, messages, lowering.offered_items(&[cases[0].file, definition.file]))
+        (conditions, features, inputs, messages, lowering.offered_items(&[file, definition.file]))
     });
     let (conditions, features, inputs, messages, field_ranges) = extra.unwrap_or_default();
     let is_connected =
@@ -58,7 +76,7 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
     });
     let diagnostics = lowered.diagnostics.into_iter().chain(unconnected).collect();
     let (mut accepted, mut refused) = (Vec::new(), Vec::new());
-    for ((case, property), condition) in cases.iter().zip(&properties).zip(conditions) {
+    for ((case, property), condition) in cases.iter().zip(properties).zip(conditions) {
         let Property { subject, question: Question { seeks, passes_if_reached, .. }, .. } = *property;
         let (heading, subject) =
             (case_heading(model, *case), model.name(subject).map_or("subj", |name| name.as_str()).to_owned());
@@ -80,7 +98,7 @@ pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCase
         field_ranges,
         inputs,
     };
-    Some(LoweredCases { subject, refused, diagnostics, reached: lowered.reached, features })
+    LoweredCases { subject, refused, diagnostics, reached: lowered.reached, features }
 }
 
 fn transition_ordinals(model: &Model<'_>, program: &Program, sources: &Sources) -> Vec<u32> {

@@ -39,7 +39,7 @@ use pipeline_diagnostics::{Diagnostic, Span};
 use pipeline_ir::{Observed, Program, Sources};
 use pipeline_model::{Db, ElementId};
 
-pub use cases::{LoweredCases, case_entry, case_heading, lower_cases};
+pub use cases::{LoweredCases, case_entry, case_heading, lower_cases, lower_part};
 pub use entries::{behaviours, entries_named};
 pub use properties::verification_cases;
 

@@ -31,10 +31,11 @@ impl Lowering<'_> {
         let parts = Parts { behaviour, transfers };
 
         let start = self.start_part(&parts, ROOT);
-        self.system.initialize = [std::mem::take(&mut self.values.initial), initially, start].concat();
+        self.system.initialize =
+            [std::mem::take(&mut self.values.initial), initially, start, self.take_outputs()].concat();
         let (wait, environment, cycle) = (self.wait(), self.environment(), self.cycle(&parts, ROOT));
         let mut step: Block = self.work.map(|work| Op::assign(work, 0)).into_iter().collect();
-        step.extend([wait, environment, cycle].concat());
+        step.extend([wait, environment, cycle, self.take_outputs()].concat());
         if self.policy.empties_own_ports {
             step.extend(self.ports_of(ROOT).into_iter().map(|port| self.clear(CellAt::Out(self.actual(port)))));
         }
@@ -178,12 +179,15 @@ impl Lowering<'_> {
                 .map(|cell| (cell, lasts || is_full))
                 .chain(code.out.iter().map(|cell| (cell, is_full)))
             {
-                let slots = std::iter::once(cell.item).chain(cell.fields.iter().map(|(_, slot)| *slot));
+                let slots =
+                    std::iter::once(cell.item).chain(cell.origin).chain(cell.fields.iter().map(|(_, slot)| *slot));
                 self.system.procedures[cell.clear.index()] = slots.map(|slot| Op::assign(slot, 0)).collect();
                 let item = (Format::Item, Storage::UpTo(self.item_classes.len() as u64));
+                let sends = Storage::UpTo(self.system.outline.sends.len() as u64);
+                let origin = cell.origin.map(|slot| (slot, (Format::Integer, sends)));
                 let fields =
                     cell.fields.iter().filter_map(|(feature, slot)| Some((*slot, kinds.get(feature)?.clone())));
-                for (slot, (format, storage)) in std::iter::once((cell.item, item)).chain(fields) {
+                for (slot, (format, storage)) in std::iter::once((cell.item, item)).chain(origin).chain(fields) {
                     let variable = &mut self.system.slots[slot.index()];
                     (variable.format, variable.storage) = (format, if is_kept { storage } else { Storage::Transient });
                 }

@@ -39,10 +39,9 @@ impl Lowering<'_> {
         let is_queue = self.system.options.ports == Ports::Fifo;
         let matters_unaccepted = self.matters_unaccepted(self.actual(port), 0);
         let wanted = (mode == Mode::Scripted && !is_queue).then(|| self.scratch());
-        let asked = |code: i64| wanted.map_or(Term::FALSE, |wanted| Term::equal(wanted, code + 1));
-        let is_free = wanted.map_or(Term::TRUE, |wanted| Term::equal(wanted, 0));
-        let (mut arms, mut items, mut has_useless) =
-            (vec![(Term::any([is_free.clone(), asked(0)]), Vec::new())], Vec::new(), false);
+        let asks_for = |code: i64| wanted.map_or(Term::FALSE, |wanted| Term::equal(wanted, code + 1));
+        let (mut free, mut asked) = (vec![(Term::TRUE, Vec::new())], vec![(asks_for(0), Vec::new())]);
+        let (mut items, mut has_useless) = (Vec::new(), false);
         for (index, class) in (0..).map(ItemIndex).zip(self.item_classes.clone()) {
             let sources = self.acceptors(self.actual(port), class, 0);
             let is_allowed = self.may_arrive(port, index, class, &sources);
@@ -63,22 +62,24 @@ impl Lowering<'_> {
                 _ => Term::any(sources.iter().map(is_heard)),
             };
             // An item that nothing takes is as good as none, so a script may name it wherever it likes.
-            let may_be_asked =
-                if is_allowed || sources.is_empty() { asked(i64::from(index.0) + 1) } else { Term::FALSE };
-            let guard = Term::any([Term::all([is_free.clone(), is_useful]), may_be_asked]);
+            let is_asked =
+                if is_allowed || sources.is_empty() { asks_for(i64::from(index.0) + 1) } else { Term::FALSE };
             items.extend(is_allowed.then_some(index));
-            if guard != Term::FALSE {
-                arms.push((guard, self.arrival(port, index, class)));
+            for (arms, guard) in [(&mut free, is_useful), (&mut asked, is_asked)] {
+                if guard != Term::FALSE {
+                    arms.push((guard, self.arrival(port, index, class)));
+                }
             }
+        }
+        // Kept apart, a script that asks for the impossible does not seem to depend on the model's states.
+        let mut choice = Op::Choose(free, Vec::new());
+        if let Some(wanted) = wanted {
+            choice = Op::If(Term::equal(wanted, 0), vec![choice], vec![Op::Choose(asked, vec![Op::Blocked])]);
         }
         let is_shared = self.is_written_from_within(port);
         let is_echoed = self.actual(port) == port && !is_shared && !is_queue && !self.policy.empties_own_ports;
         self.system.inputs.push(Input { port, items, wanted, echo: is_echoed.then(|| self.cell(head).item) });
-        (!is_shared && !is_queue)
-            .then(|| self.clear(head))
-            .into_iter()
-            .chain([Op::Choose(arms, vec![Op::Blocked])])
-            .collect()
+        (!is_shared && !is_queue).then(|| self.clear(head)).into_iter().chain([choice]).collect()
     }
 
     fn inward(&self, port: PortIndex, depth: usize) -> impl Iterator<Item = (&super::routes::Transfer, PortIndex)> {
@@ -186,7 +187,10 @@ impl Lowering<'_> {
                 values.iter().find(|(known, _)| *known == feature).map_or(Term::FALSE, |(_, value)| value.clone())
             };
             let fields = cell.fields.iter().map(|(feature, slot)| Op::Assign(*slot, value_of(*feature)));
-            std::iter::once(Op::assign(cell.item, i64::from(index.0) + 1)).chain(fields).collect()
+            std::iter::once(Op::assign(cell.item, i64::from(index.0) + 1))
+                .chain(fields)
+                .chain(cell.origin.map(|origin| Op::assign(origin, 0)))
+                .collect()
         }));
         block
     }

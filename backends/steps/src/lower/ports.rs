@@ -10,6 +10,8 @@ use crate::*;
 pub(super) struct Cell {
     pub item: Slot,
     pub fields: Vec<(FeatureId, Slot)>,
+    /// In a survey: 0, or one more than the `SendIndex` that the item comes from.
+    pub origin: Option<Slot>,
     /// Zeroes all of these. Its body is written last.
     pub clear: Procedure,
 }
@@ -62,6 +64,7 @@ impl Lowering<'_> {
         let cell = |lowering: &mut Self, name: &str| Cell {
             item: lowering.slot(Some(format!("{path}.{name}")), Format::Item, Storage::Transient),
             fields: Vec::new(),
+            origin: lowering.is_survey.then(|| lowering.scratch()),
             clear: lowering.procedure(Vec::new()),
         };
         if kind != PortKind::Outbox {
@@ -309,6 +312,7 @@ impl Lowering<'_> {
             block.push(Op::Assign(slot, self.convert(site, value.clone(), &kind).unwrap_or_else(stopping)));
         }
         block.push(Op::Record(Event::Send(port, index), values));
+        block.extend(self.stamp(site, port, index));
         Ok(block)
     }
 

@@ -153,6 +153,7 @@ impl Lowering<'_> {
         let effect =
             self.with_payload(index, |lowering| lowering.action(part, lowering.program.transitions[id].effect));
         let mut block = vec![Op::Record(Event::Fire(transition), Vec::new())];
+        block.extend(accepts.and_then(|(port, _)| self.take(self.head(port))));
         block.extend(accepts.and_then(|(port, _)| self.consume(port)));
         block.extend(self.transit(id, source, effect).unwrap_or_else(|stop| vec![Op::Stop(stop)]));
         block.push(Op::Record(Event::Fired, Vec::new()));

@@ -215,7 +215,12 @@ impl Lowering<'_> {
             .fields
             .iter()
             .filter_map(|(feature, slot)| Some((*slot, from.fields.iter().find(|(known, _)| known == feature)?.1)));
-        [(to.item, from.item)].into_iter().chain(fields).map(|(to, from)| Op::assign(to, from)).collect()
+        [(to.item, from.item)]
+            .into_iter()
+            .chain(to.origin.zip(from.origin))
+            .chain(fields)
+            .map(|(to, from)| Op::assign(to, from))
+            .collect()
     }
 
     /// Removes the oldest item of a queue.

@@ -37,8 +37,14 @@ impl From<Fault> for Shortfall {
 }
 
 impl Shortfall {
-    pub(super) fn is_certain(&self) -> bool {
-        !matches!(self, Self::Fault(_) | Self::Undecided(_))
+    /// Of several runs that agree with a file, the user hears of the one that came nearest to being a witness.
+    pub(super) fn distance(&self) -> u8 {
+        match self {
+            Self::Fault(_) | Self::Undecided(_) => 0,
+            Self::NotStuck | Self::Unfair | Self::StillPossible => 1,
+            Self::Met(_) | Self::NeverTriggered => 2,
+            Self::Unreached | Self::Unclosed(_) => 3,
+        }
     }
 }
 

@@ -9,4 +9,8 @@ declare! {
     EMPTY_PASS = "empty-pass", Warning;
     UNDECLARED_INPUT = "undeclared-input", Warning;
     UNWRITTEN_TRACE = "unwritten-trace", Warning;
+    NEVER_ACTIVE = "never-active", Warning;
+    NEVER_FIRES = "never-fires", Warning;
+    ALWAYS_LOST = "always-lost", Warning;
+    NEVER_LEFT = "never-left", Warning;
 }
