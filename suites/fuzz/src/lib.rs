@@ -66,3 +66,42 @@ pub fn verify(db: &Database, file: File) {
         }
     }
 }
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    mutate(data, size, max_size, seed)
+});
+
+/// Mostly puts one word or line of the text in the place of another. Changed bytes seldom get past the parser.
+fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let text = String::from_utf8_lossy(&data[..size]).into_owned();
+    let mut pieces: Vec<&str> = match random.u8(..4) {
+        choice if choice == 0 || text.is_empty() => return libfuzzer_sys::fuzzer_mutate(data, size, max_size),
+        1 => text.split_inclusive([';', '\n']).collect(),
+        _ => words(&text),
+    };
+    let at = random.usize(..pieces.len());
+    let kind = |piece: &str| {
+        piece.chars().next().map(|first| (first.is_uppercase(), first.is_lowercase(), first.is_numeric()))
+    };
+    let alike: Vec<_> = pieces.iter().copied().filter(|piece| kind(piece) == kind(pieces[at])).collect();
+    let other = random.choice(alike).unwrap_or_default();
+    match random.u8(..8) {
+        0 => pieces[at] = "",
+        1 => pieces.insert(at, other),
+        2 if pieces[at].starts_with(char::is_numeric) => pieces[at] = EXTREMES[random.usize(..EXTREMES.len())],
+        _ => pieces[at] = other,
+    }
+    let mutated = pieces.concat();
+    let size = mutated.len().min(max_size);
+    data[..size].copy_from_slice(&mutated.as_bytes()[..size]);
+    size
+}
+
+const EXTREMES: [&str; 7] = ["0", "-1", "0.001", "2147483647", "9223372036854775807", "18446744073709551616", "1e308"];
+
+/// The words, and what lies between them.
+fn words(text: &str) -> Vec<&str> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    text.as_bytes().chunk_by(|left, right| is_word(left) == is_word(right)).flat_map(str::from_utf8).collect()
+}
