@@ -91,13 +91,17 @@ impl<'a> Replayer<'a> {
         Self { system, code: compiler.finish(), initialize, step, forget, goals }
     }
 
-    fn entry(&self, step: usize) -> Entry {
+    pub(crate) fn machine(&self) -> Machine<'_> {
+        Machine::new(&self.code)
+    }
+
+    pub(crate) fn entry(&self, step: usize) -> Entry {
         if step == 0 { self.initialize } else { self.step }
     }
 
     /// The run of a witness. Each choice counts the alternatives to pass over in one step.
     pub fn follow(&self, choices: &[u32]) -> Option<Vec<Moment>> {
-        let (mut machine, mut run) = (Machine::new(&self.code), Vec::with_capacity(choices.len()));
+        let (mut machine, mut run) = (self.machine(), Vec::with_capacity(choices.len()));
         for (step, choice) in choices.iter().enumerate() {
             let mut passed = 0..;
             let found = machine.run(self.entry(step), |outcome| {
@@ -118,7 +122,7 @@ impl<'a> Replayer<'a> {
         let claims = script.steps.iter().flat_map(|demand| &demand.claims);
         let mentioned: HashSet<_> =
             claims.filter_map(|claim| if let Claim::Value(slot, _) = claim { Some(*slot) } else { None }).collect();
-        let (mut machine, mut reducer) = (Machine::new(&self.code), Machine::new(&self.code));
+        let (mut machine, mut reducer) = (self.machine(), self.machine());
         let start = Moment { happenings: Vec::new(), slots: vec![0; self.system.slots.len()] };
         let mut candidates = vec![Candidate { parent: 0, history: 0, moment: start }];
         let (mut layer, mut last_fault) = (0..1, None);

@@ -70,7 +70,7 @@ impl<'r, 'a> Ending<'r, 'a> {
             };
             (loops_to, (0..system.slots.len() as u32).map(Slot).filter(repeats).collect())
         });
-        Self { replayer, machine: Machine::new(&replayer.code), goal, lasso, bounds }
+        Self { replayer, machine: replayer.machine(), goal, lasso, bounds }
     }
 
     /// All that the ending will want to know of this step, once it is past.

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 use pipeline_search::{Model, StateIndex as Node};
-use pipeline_steps::{Code, Compiler, Entry, Event, Machine, SendIndex, Stage, StateIndex, TransitionIndex};
+use pipeline_steps::{Event, MOST_ALTERNATIVES, Machine, SendIndex, Stage, StateIndex, TransitionIndex};
 use rayon::prelude::*;
 
+use crate::Replayer;
 use crate::model::Worker;
 use crate::searching::Searched;
 
@@ -27,9 +28,7 @@ pub(super) type Step = (Option<Node>, u32);
 
 pub(super) struct Recorder<'s, 'a> {
     searched: &'s Searched<'s, 'a>,
-    code: Code,
-    initialize: Entry,
-    step: Entry,
+    replayer: Replayer<'a>,
 }
 
 pub(super) struct Tools<'r, 'a> {
@@ -39,14 +38,11 @@ pub(super) struct Tools<'r, 'a> {
 
 impl<'s, 'a> Recorder<'s, 'a> {
     pub(super) fn new(searched: &'s Searched<'s, 'a>) -> Self {
-        let system = searched.model.system;
-        let mut compiler = Compiler::new(system, true);
-        let [initialize, step] = [&system.initialize, &system.step].map(|block| compiler.sequence(&[block]));
-        Self { searched, code: compiler.finish(), initialize, step }
+        Self { searched, replayer: Replayer::new(searched.model.system) }
     }
 
     pub(super) fn tools(&self) -> Tools<'_, 'a> {
-        Tools { worker: self.searched.model.worker(), machine: Machine::new(&self.code) }
+        Tools { worker: self.searched.model.worker(), machine: self.replayer.machine() }
     }
 
     /// The first step in which each thing happens.
@@ -81,26 +77,22 @@ impl<'s, 'a> Recorder<'s, 'a> {
         let packed = state.map(|state| self.searched.found.state(state));
         tools.machine.slots().copy_from_slice(self.searched.model.load(&mut tools.worker, packed));
         let mut choice = 0;
-        _ = tools.machine.run(if state.is_some() { self.step } else { self.initialize }, |outcome| {
+        _ = tools.machine.run(self.replayer.entry(state.is_some().into()), |outcome| {
             if outcome.fault.is_none() {
                 outcome.events().filter_map(sighting).for_each(|sighting| visit(sighting, choice));
                 choice += 1;
             }
-            if choice as usize > pipeline_steps::MOST_ALTERNATIVES {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+            if choice as usize > MOST_ALTERNATIVES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
     }
 
-    /// The choices up to this step and of one more, in which an item that was sent could be accepted.
+    /// The choices up to this step and, if there is one, of the next, in which an item that was sent could be accepted.
     pub(super) fn run_past(&self, (state, choice): Step) -> Vec<u32> {
-        let graph = self.searched.found.graph();
         let mut choices = state.map(|state| self.searched.choices(state)).unwrap_or_default();
-        choices.push(choice);
-        let next = state.map(|state| graph.successors(state)[choice as usize]);
-        choices.extend(next.is_some_and(|next| !graph.successors(next).is_empty()).then_some(0));
+        choices.extend([choice, 0]);
+        if self.replayer.follow(&choices).is_none() {
+            choices.pop();
+        }
         choices
     }
 }

@@ -75,7 +75,7 @@ impl Wording<'_> {
                 let mut states = states.clone();
                 states.sort_by_key(|state| (self.is_allowed)(codes::NEVER_LEFT, self.span(*state)));
                 let paths: Vec<_> = states.iter().map(|state| outline[*state].path.trim_start_matches('.')).collect();
-                let message = format!("a run can reach {} and then never leave", listed(&paths));
+                let message = format!("a run can get stuck for good in {}", listed(&paths));
                 let mut finding = Diagnostic::new(codes::NEVER_LEFT, self.span(states[0]), message);
                 for span in states[1..].iter().take(MOST_SHOWN - 1).map(|state| self.span(*state)) {
                     finding =
