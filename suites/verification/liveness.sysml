@@ -158,3 +158,38 @@ verification def ABoundProvesNothing {
     subject it : Turnstile;
     objective { require constraint { alwaysPossible(it.passed % 7 == 0) } }
 }
+
+// All its durations are even, so under `clock` it waits in strides.
+part def SlowLamp {
+    port panel : Panel;
+    exhibit state Mode {
+        entry; then Off;
+        state Off;
+        state On;
+        transition first Off accept Press via panel then On;
+        transition first On accept after 4 [s] then Off;
+    }
+}
+
+// Under `clock` its deadline can never come, so time stands still. That obliges nobody to press.
+part def LockedLamp :> SlowLamp {
+    attribute ready : Boolean := false;
+    exhibit state Feeder {
+        entry; then Cold;
+        state Cold;
+        state Loading { entry; if ready then Loaded; state Loaded; }
+        transition first Cold accept after 2 [s] then Loading;
+    }
+}
+
+// failed in 1; clock: failed in 2
+verification def TimePassesWithNoDeadlineAhead {
+    subject it : SlowLamp;
+    objective { require constraint { inevitably(isStateActive(it.Mode.On)) } }
+}
+
+// failed in 2; clock: failed in 3
+verification def ATimeLockIsNoProof {
+    subject it : LockedLamp;
+    objective { require constraint { inevitably(isStateActive(it.Mode.On)) } }
+}

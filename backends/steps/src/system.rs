@@ -203,7 +203,7 @@ pub struct Goal {
     /// Whether the case passes if the answer is yes.
     pub passes_if_reached: bool,
     pub liveness: Option<Liveness<Term>>,
-    /// An endless run counts only if this holds again and again, or never can.
+    /// An endless run counts only if, again and again, this holds or no next step could make it hold.
     pub fairness: Term,
     /// The states that the property tests. A pass is empty if one can never be active.
     pub named_states: Vec<(StateIndex, Span)>,

@@ -34,14 +34,18 @@ impl Watch {
         self.mark(model, found);
         let goal = &model.system.goals[self.goal];
         let has = |state: StateIndex, bits| self.marks[state.index()] & bits != 0;
+        let is_open = |state: StateIndex| open.contains(state.index());
+        let may_be_fair = |next: &StateIndex| next.index() >= self.marks.len() || has(*next, FAIR);
         let obligation = Obligation {
             is_incurred: &|state| match goal.liveness {
                 Some(Liveness::Inevitably) => found.is_initial(state),
                 _ => has(state, TRIGGERED),
             },
             is_met: &|state| has(state, MET | UNDEFINED),
-            is_fair: &|state| has(state, FAIR),
-            is_open: &|state| open.contains(state.index()),
+            is_fair: &|state| {
+                has(state, FAIR) || !(is_open(state) || found.graph().successors(state).iter().any(may_be_fair))
+            },
+            is_open: &is_open,
         };
         match goal.liveness {
             // A value that was not tried may be the way out.

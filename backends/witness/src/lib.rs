@@ -10,7 +10,7 @@ mod sysml;
 mod table;
 mod values;
 
-use pipeline_steps::{Language, Moment, System, segment};
+use pipeline_steps::{Format, Language, Moment, System, Variable, segment};
 
 pub use json::read_witness_json;
 pub use listing::{Listing, Objection, Reading, Unreadable};
@@ -42,7 +42,13 @@ pub struct Witness<'a> {
 impl Witness<'_> {
     /// How an endless run goes on, as a sentence without its full stop.
     pub fn sequel(&self) -> Option<String> {
-        Some(sequel(self.loops_to?, self.run.len() - 1))
+        let (loops_to, last) = (self.loops_to?, self.run.len() - 1);
+        let is_shown =
+            |variable: &Variable| variable.attribute.is_some() || matches!(variable.format, Format::Substate(_));
+        let mut values =
+            self.subject.system.slots.iter().zip(self.run[loops_to].slots.iter().zip(&self.run[last].slots));
+        let returns = values.all(|(variable, (before, after))| before == after || !is_shown(variable));
+        Some(sequel(loops_to, last) + if returns { "" } else { ", in all that the case depends on" })
     }
 }
 

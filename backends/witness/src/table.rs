@@ -36,8 +36,25 @@ impl Witness<'_> {
                 None => rows.push(row),
             }
         }
-        rows.last_mut().into_iter().for_each(|last| last.sequel = self.sequel());
+        if let Some((row, moment)) = rows.last_mut().zip(self.run.last()) {
+            row.sequel = self.sequel();
+            row.changes.extend(self.waiting(moment));
+        }
         rows
+    }
+
+    /// An item that nothing accepts blocks its queue, and no other column would show that.
+    fn waiting<'m>(&'m self, moment: &'m Moment) -> impl Iterator<Item = String> + 'm {
+        self.subject.system.slots.iter().zip(&moment.slots).filter(|(_, item)| **item != 0).filter_map(
+            |(variable, item)| {
+                let port = variable.path.as_ref()?.strip_suffix(".incomingItems[0]")?;
+                Some(format!(
+                    "{} is first in the queue of {}",
+                    self.subject.brief(&variable.format, *item),
+                    self.shown(port)
+                ))
+            },
+        )
     }
 
     fn row(&self, step: usize, moment: &Moment) -> Row {

@@ -18,6 +18,7 @@ pub(crate) const DEFAULT_OUT: &str = ".artifacts";
 /// All that we write into a case's folder besides its report. Nothing else is ever removed.
 const WITNESS_FILES: [&str; 6] =
     ["witness.oxsts", "witness.json", "trace.json", "trace.sysml", "trace.gamma", "validation/report.json"];
+const TRACE_LIBRARIES: [&str; 4] = ["Occurrences", "ScalarValues", "SI", "Time"];
 const LONGEST_NAME: usize = 120;
 
 pub(crate) struct Folders {
@@ -157,14 +158,24 @@ pub(super) fn write_witness(
     let sources = Sources::new(db);
     let note = |error: &Diagnostic| {
         let line = sources.location(error.span()).line;
-        format!("line {line}: {}: {}", error.message, trace.lines().nth(line - 1).unwrap_or_default().trim())
+        format!("its line {line}: {}: {}", error.message, trace.lines().nth(line - 1).unwrap_or_default().trim())
     };
     let finding = Diagnostic::new(
         codes::UNWRITTEN_TRACE,
         heading.span,
         format!("`{name}` was not written, since it would have errors"),
     );
-    Ok((!errors.is_empty()).then(|| Diagnostic { notes: errors.iter().take(5).map(note).collect(), ..finding }))
+    let explained = || {
+        let (model, finding) =
+            (Model::new(db), Diagnostic { notes: errors.iter().take(5).map(note).collect(), ..finding });
+        let hiding = TRACE_LIBRARIES.iter().filter_map(|name| model.find(heading.span.file, &[Name::new(name)]));
+        hiding.filter(|root| !model.is_library(*root)).fold(finding, |finding, root| {
+            let finding = finding.with_related(model.span(root), "this hides the library's package of that name");
+            finding
+                .with_help("a trace needs the library's `Occurrences`, `ScalarValues`, `SI` and `Time`: rename yours")
+        })
+    };
+    Ok((!errors.is_empty()).then(explained))
 }
 
 fn checked_sysml(

@@ -198,3 +198,52 @@ fn spin_finds_the_same_verdicts_and_as_many_states() {
         }
     }
 }
+
+/// The same subject, with a liveness case about each state of one region.
+fn with_liveness(text: &str, random: &mut Random) -> String {
+    let mut text = text[..text.find("verification def").expect("a case")].to_owned();
+    for case in 0..CASES {
+        let mut active = || format!("isStateActive(line.p{}.Mode.A.S{})", random.below(PARTS), random.below(STATES));
+        let property = match case % 4 {
+            0 => format!("inevitably({})", active()),
+            1 => format!("alwaysPossible({})", active()),
+            2 => format!("leadsTo({}, {})", active(), active()),
+            _ => format!("leadsTo(true, not {})", active()),
+        };
+        let objective = format!("objective {{ require constraint {{ Temporal::{property} }} }}");
+        _ = writeln!(text, "verification def C{case} {{ subject line : Line; {objective} }}");
+    }
+    text
+}
+
+#[test]
+fn no_reduction_changes_liveness_or_a_survey_and_lassos_replay() {
+    let mut random = Random(0);
+    for (folder, text, variant) in models(8) {
+        let text = with_liveness(&text, &mut random);
+        folder.write("m.sysml", &text);
+        let verify =
+            |options: &[&str]| folder.json(&[&["verify", "--max-states", "3000"], variant, options].concat()).1;
+        let dead = |option: &str| {
+            let report = verify(&["--subject", "Line", option]);
+            let findings = report["findings"].as_array().expect("findings").iter();
+            let certain = findings.filter(|it| it["code"] != "never-left").map(|it| it["message"].clone());
+            (report["subject"]["complete"] == true).then(|| certain.collect::<Vec<_>>())
+        };
+        let (reduced, reduced_dead) = (verify(&[]), dead("--jobs=2"));
+        for (case, _) in column(&reduced, "steps").iter().enumerate().filter(|(_, steps)| !steps.is_null()) {
+            let witness = format!(".artifacts/m/C{case}/witness.oxsts");
+            let (_, replayed) = folder.json(&[&["replay", &witness, "m.sysml"], variant].concat());
+            assert_eq!(replayed["status"], "valid", "{variant:?} {replayed:#} {text}");
+        }
+        for option in REDUCTIONS.map(|name| format!("--no-reduce={name}")) {
+            let pairs = column(&reduced, "verdict").into_iter().zip(column(&verify(&[&option]), "verdict"));
+            for (with, without) in pairs.filter(|(with, without)| with != "inconclusive" && without != "inconclusive") {
+                // A search that a bound cuts short may meet an error before the lasso.
+                assert_eq!(with == "passed", without == "passed", "{option} {variant:?} {text}");
+            }
+            let both = reduced_dead.clone().zip(dead(&option));
+            assert!(both.is_none_or(|(with, without)| with == without), "{option} {variant:?} {text}");
+        }
+    }
+}

@@ -117,3 +117,11 @@ fn a_calculation_with_a_body_is_no_operator() {
     assert_eq!(decided(&declared("a implies b"), "leadsTo(s.n == 1, s.n == 2)").0, "failed");
     assert_eq!(decided(&declared("return : Boolean = a implies b;"), "leadsTo(s.n == 1, s.n == 2)").0, "failed");
 }
+
+#[test]
+fn a_package_that_hides_what_a_trace_needs_is_named() {
+    let (folder, _) = with_suite_model("verification/liveness.sysml");
+    folder.write("clocks.sysml", "package Time;");
+    let output = folder.run(&["verify", "liveness.sysml", "--case", "NobodyNeedPress"]);
+    assert!(output.stdout.contains("clocks.sysml:1:9") && output.stdout.contains("this hides"), "{}", output.stdout);
+}

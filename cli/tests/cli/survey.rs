@@ -154,3 +154,12 @@ fn a_misspelt_subject_is_misuse() {
     let output = folder.run(&["verify", "--subject", "Vendr"]);
     assert!(output.status == 2 && output.stderr.contains("did you mean `Vendor`?"), "{}", output.stderr);
 }
+
+#[test]
+fn the_item_that_blocks_a_queue_is_shown() {
+    let model = "part def S { port button : Button; exhibit state M { entry; then A; state A; state B;
+        transition first A accept Go via button then B; transition first B accept Ping via button then A; } }";
+    let folder = Folder::with(&[("model.sysml", &format!("{PRELUDE}{model}"))]);
+    let output = folder.run(&["verify", "--subject", "S", "--ports", "fifo"]);
+    assert!(output.stdout.contains("Ping is first in the queue of button"), "{}", output.stdout);
+}

@@ -175,6 +175,8 @@ impl Lowering<'_> {
             advance.push(Op::when(pending, vec![count, Op::when(Term::equal(timer.count, due.clone()), vec![signal])]));
             stride = common_divisor(stride, i128::from(due.constant().unwrap_or(1)).into());
         }
+        // With no deadline ahead, any time may pass.
+        block.extend(self.moves_on.map(|slot| Op::assign(slot, Term::less(longest, 0))));
         // Dividing all durations by a common factor changes no order of events, so waits can go in such strides.
         let mode = self.system.options.mode;
         let stride =
@@ -192,10 +194,7 @@ impl Lowering<'_> {
         }
         block.extend(choice);
         block.extend([Op::Record(Event::Wait, vec![wait.into()]), Op::assign(now, plus(now, wait))]);
-        // With no deadline ahead, any time may have passed.
-        block.extend(
-            self.moves_on.map(|slot| Op::assign(slot, Term::any([Term::less(0, wait), Term::less(longest, 0)]))),
-        );
+        block.extend(self.moves_on.map(|slot| Op::when(Term::less(0, wait), vec![Op::assign(slot, true)])));
         block.extend(advance);
         block
     }

@@ -19,7 +19,7 @@ pub enum Shortfall {
     Unclosed(Slot),
     /// No loop is claimed, but a further step is possible.
     NotStuck,
-    /// A deadline is ahead throughout the loop, and no time passes.
+    /// Time stands still throughout the loop, though it need not.
     Unfair,
     /// The awaited condition holds here, and is not asked for again before the loop.
     Met(usize),
@@ -106,12 +106,10 @@ impl<'r, 'a> Ending<'r, 'a> {
             return Err(Shortfall::NotStuck);
         }
         match goal.liveness {
-            Some(Liveness::AlwaysPossible) if self.can_reach(goal, &last.slots, &goal.condition)? => {
-                Err(Shortfall::StillPossible)
-            }
+            Some(Liveness::AlwaysPossible) if self.can_reach(goal, &last.slots)? => Err(Shortfall::StillPossible),
             Some(Liveness::AlwaysPossible) => Ok(()),
             _ if loops_to + 1 == run.len() || truths[loops_to + 1..].iter().any(|[.., is_fair]| *is_fair) => Ok(()),
-            _ if self.can_reach(goal, &last.slots, &goal.fairness)? => Err(Shortfall::Unfair),
+            _ if run[loops_to..].iter().all(|moment| self.can_be_fair(index, &moment.slots)) => Err(Shortfall::Unfair),
             _ => Ok(()),
         }
     }
@@ -133,12 +131,22 @@ impl<'r, 'a> Ending<'r, 'a> {
         self.machine.run(self.replayer.step, |_| ControlFlow::Break(())).is_break()
     }
 
-    fn can_reach(&self, goal: &Goal, slots: &[i64], condition: &Term) -> Result<bool, Shortfall> {
+    fn can_be_fair(&mut self, goal: usize, slots: &[i64]) -> bool {
+        let mut stepping = self.replayer.machine();
+        stepping.slots().copy_from_slice(slots);
+        let flow = stepping.run(self.replayer.step, |next| match self.truths(goal, next.slots) {
+            Ok([.., false]) if next.fault.is_none() => ControlFlow::Continue(()),
+            _ => ControlFlow::Break(()),
+        });
+        flow.is_break()
+    }
+
+    fn can_reach(&self, goal: &Goal, slots: &[i64]) -> Result<bool, Shortfall> {
         let system = self.replayer.system;
         let kept = (0..).zip(slots).filter(|(slot, _)| system.slots[*slot as usize].storage != Storage::Transient);
         let onwards = System {
             initialize: kept.map(|(slot, value)| Op::assign(Slot(slot), *value)).collect(),
-            goals: vec![Goal { sampled: goal.sampled, ..Goal::reaching(condition.clone()) }],
+            goals: vec![Goal { sampled: goal.sampled, ..Goal::reaching(goal.condition.clone()) }],
             ..system.clone()
         };
         let place = system.sites[0].span;
