@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, World, link, summarise};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, Way, World, link, summarise};
 use pipeline_syntax::{Language, Name, parse};
 
 struct Library {
@@ -33,7 +33,7 @@ impl World for Library {
         unreachable!("the whole library is linked at once")
     }
 
-    fn shortcut(&self, _: ElementId, _: u32) -> &Shortcut {
+    fn shortcut(&self, _: ElementId, _: Way, _: u32) -> &Shortcut {
         unreachable!("the whole library is linked at once")
     }
 

@@ -157,7 +157,7 @@ fn search(
 
 fn is_allowed(round: &Round<'_>, code: Code, span: Span) -> bool {
     let finding = Diagnostic::new(code, span, "");
-    pipeline_check::is_allowed(round.db.file(span.file).text(round.db), &finding)
+    pipeline_check::allowances(round.db.file(span.file).text(round.db))(&finding)
         || round.project.config.apply_levels(vec![finding]).is_empty()
 }
 

@@ -13,6 +13,6 @@ mod term;
 
 pub use links::{Edge, EdgeKind, ElementId, Links, Part};
 pub use literals::{Bounds, PowerFactor, small_integer};
-pub use resolver::{Access, Closure, Origin, Problem, Resolution, Resolver, Shortcut, World, link};
+pub use resolver::{Access, Closure, Origin, Problem, Resolution, Resolver, Shortcut, Way, World, link};
 pub use summary::{Declaration, Summary, summarise};
 pub use term::Term;

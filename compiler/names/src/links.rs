@@ -37,7 +37,7 @@ pub struct Part {
     pub is_local: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Edge {
     pub kind: EdgeKind,
     /// For a feature chain, its last feature.
@@ -49,7 +49,7 @@ pub struct Edge {
     pub is_from_value: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum EdgeKind {
     Relation(RelationKind),
     /// The type that semantic metadata makes its annotated elements specialize.
@@ -68,6 +68,11 @@ impl Edge {
     #[inline]
     pub fn is_general(&self) -> bool {
         matches!(self.kind, EdgeKind::Relation(kind) if inherits(kind))
+    }
+
+    #[inline]
+    pub fn is_typing(&self) -> bool {
+        self.is(RelationKind::TypedBy) || self.is(RelationKind::TypedByConjugate)
     }
 
     pub(crate) fn implied(kind: RelationKind, target: ElementId) -> Self {

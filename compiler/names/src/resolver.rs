@@ -22,12 +22,13 @@ use pipeline_syntax::{Name, NodeId};
 
 pub use self::closure::Closure;
 use self::closure::Closures;
+use self::filters::Annotations;
 pub use self::linking::link;
 use self::linking::{Linking, Memos};
 pub use self::lookup::Access;
 pub use self::paths::{Origin, Problem, Resolution};
 use self::shortcuts::OpenShortcuts;
-pub use self::shortcuts::Shortcut;
+pub use self::shortcuts::{Shortcut, Way};
 use crate::{Declaration, Edge, ElementId, Links, Part, Summary};
 
 /// The files that a resolver sees.
@@ -42,7 +43,7 @@ pub trait World {
     /// [`Closure::of_hub`], remembered. Never asked of a part that is being linked.
     fn hub(&self, namespace: ElementId) -> &Closure;
     /// [`Shortcut::of`], likewise.
-    fn shortcut(&self, start: ElementId, level: u32) -> &Shortcut;
+    fn shortcut(&self, start: ElementId, way: Way, level: u32) -> &Shortcut;
 }
 
 pub struct Resolver<'a> {
@@ -54,6 +55,7 @@ pub struct Resolver<'a> {
     /// For a type, what its own features redefine, and which of them does.
     redefined: RefCell<HashMap<ElementId, HashMap<ElementId, ElementId>>>,
     shortcuts: RefCell<OpenShortcuts>,
+    annotations: RefCell<HashMap<Part, Annotations>>,
     standard: RefCell<HashMap<&'static str, Option<ElementId>>>,
     /// A condition's own names are sought without filters, since they may come through the import that it filters.
     is_filtering: Cell<bool>,
@@ -83,6 +85,7 @@ impl<'a> Resolver<'a> {
             closures: RefCell::default(),
             redefined: RefCell::default(),
             shortcuts: RefCell::default(),
+            annotations: RefCell::default(),
             standard: RefCell::default(),
             is_filtering: Cell::new(false),
         }

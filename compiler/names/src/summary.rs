@@ -1,14 +1,17 @@
 //! The firewall between text and meaning: a file's declarations with no offsets, comments or expression bodies.
 
+mod summarising;
+
 use std::iter::successors;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
-use pipeline_syntax::{Element, Flags, Kind, Name, NodeId, Relation, RelationKind, Role, Slot, Tree, Visibility};
+use pipeline_syntax::{Flags, Kind, Name, NodeId, Relation, Role, Visibility};
 use serde::{Deserialize, Serialize};
 
-use crate::links::inherits;
+pub(crate) use self::summarising::is_typed_by_value;
+pub use self::summarising::summarise;
 use crate::{Bounds, PowerFactor, Term};
 
 /// A stored summary comes with its links, so it leaves out the references that they resolve.
@@ -22,6 +25,10 @@ pub struct Summary {
     /// The multiplicities that are written with literals.
     bounds: Vec<(NodeId, Bounds)>,
     power_factors: Vec<(NodeId, PowerFactor)>,
+    /// The imports and filters of each namespace.
+    importing: Vec<(NodeId, NodeId)>,
+    /// For each shorthand succession or transition, the member that it follows.
+    followed: Vec<(NodeId, NodeId)>,
     /// Metadata with an `about`.
     remote_metadata: Vec<NodeId>,
     #[serde(skip)]
@@ -32,6 +39,20 @@ pub struct Summary {
     skipped_names: HashSet<(NodeId, Name)>,
     #[serde(skip)]
     index: OnceLock<Index>,
+    /// Made only if a type with many members is asked.
+    #[serde(skip)]
+    seats: OnceLock<HashMap<(NodeId, Seat), NodeId>>,
+}
+
+/// A type with more members finds its seats by a table.
+const FEW_MEMBERS: usize = 64;
+
+/// The place by which a feature corresponds to one of another type, whatever their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Seat {
+    Role(Role),
+    End(u32),
+    Parameter(u32),
 }
 
 impl PartialEq for Summary {
@@ -73,6 +94,18 @@ impl Declaration {
     /// A result is not counted, since it has no place in the order.
     pub fn is_parameter(&self) -> bool {
         self.flags.intersects(Flags::INOUT) && self.role != Role::Return && self.role != Role::Cross
+    }
+
+    /// A subject has two, since it is a parameter as well.
+    pub(crate) fn seats(&self) -> impl Iterator<Item = Seat> + use<> {
+        let by_role =
+            matches!(self.role, Role::Return | Role::Objective | Role::Subject).then_some(Seat::Role(self.role));
+        let by_position = if self.is_end() {
+            Some(Seat::End(self.position))
+        } else {
+            self.is_parameter().then_some(Seat::Parameter(self.position))
+        };
+        by_role.into_iter().chain(by_position)
     }
 
     pub fn is_named(&self, name: Name) -> bool {
@@ -128,6 +161,11 @@ impl Summary {
         find(&self.power_factors, node)
     }
 
+    /// The nearest feature before a shorthand that is no connector, transition or parameter (SysML 7.17.4).
+    pub fn followed(&self, shorthand: NodeId) -> Option<NodeId> {
+        find(&self.followed, shorthand)
+    }
+
     /// The names that this file offers to all others.
     pub fn root_names(&self) -> impl Iterator<Item = Name> {
         let members = self.members(NodeId::ROOT).iter().map(|&member| self.declaration(member));
@@ -150,8 +188,25 @@ impl Summary {
 
     /// A feature's value or a filter's conditions, where they matter to names.
     pub(crate) fn terms(&self, node: NodeId) -> impl Iterator<Item = &Term> {
-        let from_first = self.terms[self.terms.partition_point(|(owner, _)| *owner < node)..].iter();
-        from_first.take_while(move |(owner, _)| *owner == node).map(|(_, term)| term)
+        entries(&self.terms, node)
+    }
+
+    /// The imports and the filters among the members.
+    pub(crate) fn importing(&self, namespace: NodeId) -> impl Iterator<Item = NodeId> {
+        entries(&self.importing, namespace).copied()
+    }
+
+    /// The first of the type's own members in that seat.
+    pub(crate) fn seated(&self, owner: NodeId, seat: Seat) -> Option<NodeId> {
+        let members = self.members(owner);
+        if members.len() <= FEW_MEMBERS {
+            return members.iter().copied().find(|&member| self.declaration(member).seats().any(|its| its == seat));
+        }
+        let seats = |&member: &NodeId| {
+            let declaration = self.declaration(member);
+            declaration.seats().map(move |seat| ((declaration.owner, seat), member))
+        };
+        self.seats.get_or_init(|| self.members.iter().rev().flat_map(seats).collect()).get(&(owner, seat)).copied()
     }
 
     /// Whether the name stands in a broken member of `namespace`, which may have meant to declare it.
@@ -183,108 +238,7 @@ fn find<T: Copy>(table: &[(NodeId, T)], node: NodeId) -> Option<T> {
     table.binary_search_by_key(&node, |&(its, _)| its).ok().map(|index| table[index].1)
 }
 
-/// Summarises the tree's declarations, or with `is_local` its local elements.
-pub fn summarise(tree: &Tree, is_local: bool) -> Summary {
-    let elements = if is_local { &tree.locals } else { &tree.declarations };
-    let mut summary = Summary { is_local, declarations: Vec::with_capacity(elements.len()), ..Summary::default() };
-    for (index, element) in elements.iter().enumerate() {
-        let node = NodeId::new(index, is_local);
-        let start = summary.members.len() as u32;
-        summary.members.extend(element.members.iter().filter(|member| member.is_local() == is_local));
-        let borrowed_name = borrowed_name(element);
-        let imports =
-            || element.members.iter().map(|&member| &tree[member]).filter(|member| member.kind.is(Kind::Import));
-        let is_accepted = element.role == Role::Payload && tree[element.owner].kind == Kind::AcceptActionUsage;
-        summary.declarations.push(Declaration {
-            kind: element.kind,
-            role: element.role,
-            visibility: element.visibility,
-            flags: if is_accepted { element.flags | Flags::INOUT } else { element.flags },
-            owner: element.owner,
-            name: element.name.map(|identifier| identifier.name).or(borrowed_name),
-            short_name: element.short_name.map(|identifier| identifier.name),
-            has_borrowed_name: borrowed_name.is_some(),
-            has_result_expression: element.operand(Slot::Result).is_some(),
-            has_imports: imports().next().is_some(),
-            public_imports: imports().filter(|import| import.visibility == Visibility::Public).take(255).count() as u8,
-            position: 0,
-            members: start..summary.members.len() as u32,
-            first_relation: summary.relations.len() as u32,
-        });
-        let linked = element.relations.iter().filter(|relation| is_linked(element.kind, relation.kind));
-        summary.relations.extend(
-            linked.map(|Relation { kind, path }| (node, Relation { kind: *kind, path: path.without_positions() })),
-        );
-        summary.terms.extend(terms(tree, element).map(|term| (node, term)));
-        if element.kind.is(Kind::MetadataFeature) && element.related(RelationKind::About).next().is_some() {
-            summary.remote_metadata.push(node);
-        }
-        summary.bounds.extend(Bounds::of(element).map(|bounds| (node, bounds)));
-        summary.power_factors.extend(PowerFactor::of(tree, element).map(|factor| (node, factor)));
-        // The payload of a trigger is a parameter of its transition too.
-        if is_accepted && tree[element.owner].role == Role::Trigger {
-            summary.hoisted.push((tree[element.owner].owner, node));
-        }
-    }
-    summary.skipped_names.extend(tree.skipped_names.iter().filter(|(owner, _)| owner.is_local() == is_local));
-    number_parameters_and_ends(&mut summary);
-    summary
-}
-
-fn is_linked(element: Kind, relation: RelationKind) -> bool {
-    match relation {
-        RelationKind::Target => element.is_any(&[Kind::Import, Kind::Membership]),
-        RelationKind::About => element.is(Kind::MetadataFeature),
-        _ => inherits(relation) || relation == RelationKind::FeaturedBy,
-    }
-}
-
-/// An unnamed feature has the name of what it redefines (KerML 7.3.4.5), or in SysML of what it performs, requires
-/// or offers as a variant.
-fn borrowed_name(element: &Element) -> Option<Name> {
-    if element.name.is_some() || element.short_name.is_some() {
-        return None;
-    }
-    let is_named_by_reference = element.kind.is(Kind::PerformActionUsage)
-        || matches!(
-            element.role,
-            Role::Variant | Role::Assume | Role::Require | Role::Frame | Role::Verify | Role::Render
-        );
-    let referenced = element.related(RelationKind::References).filter(|_| is_named_by_reference);
-    referenced.chain(element.related(RelationKind::Redefines)).next().map(|path| path.last().name)
-}
-
-fn terms<'a>(tree: &'a Tree, element: &'a Element) -> impl Iterator<Item = Term> + 'a {
-    element.operands.iter().filter_map(move |operand| match operand.slot {
-        Slot::Filter => Some(Term::constant(&operand.expr)),
-        Slot::Value if element.role == Role::MetadataValue || tree[element.owner].kind.is(Kind::Metaclass) => {
-            Some(Term::constant(&operand.expr))
-        }
-        Slot::Value if is_typed_by_value(element.flags, element.relations.iter()) => {
-            Some(Term::shape(&operand.expr)).filter(|shape| *shape != Term::Opaque)
-        }
-        _ => None,
-    })
-}
-
-/// `checkFeatureValuationSpecialization`
-pub(crate) fn is_typed_by_value<'a>(flags: Flags, mut relations: impl Iterator<Item = &'a Relation>) -> bool {
-    flags & (Flags::VALUE | Flags::INOUT | Flags::DEFAULT) == Flags::VALUE
-        && !relations.any(|relation| inherits(relation.kind))
-}
-
-fn number_parameters_and_ends(summary: &mut Summary) {
-    for owner in 0..summary.declarations.len() {
-        let (mut parameters, mut ends) = (0, 0);
-        for member in summary.declarations[owner].members.clone() {
-            let declaration = &mut summary.declarations[summary.members[member as usize].index()];
-            let counter = match declaration {
-                _ if declaration.is_end() => &mut ends,
-                _ if declaration.is_parameter() => &mut parameters,
-                _ => continue,
-            };
-            declaration.position = *counter;
-            *counter += 1;
-        }
-    }
+fn entries<T>(table: &[(NodeId, T)], node: NodeId) -> impl Iterator<Item = &T> {
+    let from_first = table[table.partition_point(|(owner, _)| *owner < node)..].iter();
+    from_first.take_while(move |(owner, _)| *owner == node).map(|(_, entry)| entry)
 }

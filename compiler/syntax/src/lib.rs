@@ -12,7 +12,7 @@ mod words;
 pub use expression::{Argument, BinaryOperator, Classification, Expr, ExprKind, UnaryOperator};
 pub use kind::Kind;
 pub use lexer::{MAX_NESTING, MAX_OPERATOR_CHAIN, unescaped};
-pub use name::{Identifier, Joint, Name, Path, Segment, quoted};
+pub use name::{Identifier, Joint, Name, Path, Segment, quoted, string_literal};
 pub use tree::{Element, Flags, NodeId, Operand, Relation, RelationKind, Role, Slot, Tree, Visibility};
 pub use words::{Word, WordKind, keywords, words};
 

@@ -56,16 +56,26 @@ pub fn quoted(text: &str, language: Language) -> Cow<'_, str> {
     if is_basic && text != "new" && Token::keyword(text, language).is_none() {
         return Cow::Borrowed(text);
     }
-    let mut written = String::from("'");
+    Cow::Owned(enclosed(text, '\''))
+}
+
+/// Source text that reads back as exactly the string `text`.
+pub fn string_literal(text: &str) -> String {
+    enclosed(text, '"')
+}
+
+fn enclosed(text: &str, quote: char) -> String {
+    let mut written = String::from(quote);
     for character in text.chars() {
         match character {
-            '\'' | '\\' | '\n' | '\r' | '\t' => written.extend(character.escape_default()),
             '\u{8}' => written.push_str("\\b"),
             '\u{c}' => written.push_str("\\f"),
+            _ if character == quote || "\\\n\r\t".contains(character) => written.extend(character.escape_default()),
             _ => written.push(character),
         }
     }
-    Cow::Owned(written + "'")
+    written.push(quote);
+    written
 }
 
 /// A name where it is declared.

@@ -4,16 +4,20 @@ use pipeline_diagnostics::Diagnostic;
 
 const MARK: &str = "// allow:";
 
-pub fn is_allowed(text: &str, diagnostic: &Diagnostic) -> bool {
-    let offset = diagnostic.span().range.start as usize;
-    let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-    let own = text[start..].lines().next();
-    let above = text[..start].lines().next_back().filter(|line| line.trim_start().starts_with(MARK));
-    let lists = [own, above].into_iter().flatten().filter_map(|line| Some(line.split_once(MARK)?.1));
-    !diagnostic.is_error()
-        && lists.flat_map(|list| list.split([',', ' ', '\t'])).any(|word| word == diagnostic.code.word())
-}
-
-pub(crate) fn has_any(text: &str) -> bool {
-    text.contains(MARK)
+/// Tells whether the notes in `text` turn a finding off.
+pub fn allowances(text: &str) -> impl Fn(&Diagnostic) -> bool {
+    // Where each line starts, with its own list and the one above it.
+    let (mut lines, mut start, mut above) = (Vec::new(), 0, None);
+    for line in text.contains(MARK).then(|| text.split('\n')).into_iter().flatten() {
+        let own = line.split_once(MARK);
+        lines.push((start, [own.map(|(_, list)| list), above]));
+        above = own.filter(|(before, _)| before.trim().is_empty()).map(|(_, list)| list);
+        start += line.len() + 1;
+    }
+    move |diagnostic| {
+        let before = &lines[..lines.partition_point(|&(start, _)| start <= diagnostic.span().range.start as usize)];
+        let lists = before.last().into_iter().flat_map(|(_, lists)| lists).flatten();
+        !diagnostic.is_error()
+            && lists.flat_map(|list| list.split([',', ' ', '\t', '\r'])).any(|word| word == diagnostic.code.word())
+    }
 }

@@ -8,12 +8,11 @@ mod suggestions;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-pub use self::allowances::is_allowed;
-
 use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
 use pipeline_model::{Database, Db, File, Model, in_dependency_order, in_parallel, parse};
 
+pub use crate::allowances::allowances;
 use crate::finding::Finding;
 
 /// Looking for a fix is slow beside checking, and nobody reads that far.
@@ -86,9 +85,8 @@ fn findings(db: &dyn Db, file: File) -> Vec<Finding> {
     let mut findings: Vec<_> = parse(db, file).diagnostics.iter().cloned().map(Finding::from).collect();
     names::check(&model, file, &mut findings);
     findings.extend(rules::check(model, file.id(db)));
-    if allowances::has_any(file.text(db)) {
-        findings.retain(|finding| !allowances::is_allowed(file.text(db), &finding.diagnostic));
-    }
+    let is_allowed = allowances(file.text(db));
+    findings.retain(|finding| !is_allowed(&finding.diagnostic));
     findings.sort_by_key(|finding| finding.diagnostic.span());
     findings
 }

@@ -13,6 +13,7 @@ mod features;
 mod imports;
 mod metadata;
 mod operands;
+mod parentheses;
 mod redefinitions;
 mod specializations;
 mod state_machines;

@@ -1,12 +1,14 @@
 //! The database, and the ways to put files in it.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, World};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Summary, Way, World};
 use pipeline_syntax::Name;
 use salsa::plumbing::AsId;
 use salsa::{Database as _, DatabaseKeyIndex, Durability, Setter, Storage};
@@ -41,7 +43,8 @@ pub struct Database {
 struct Registry {
     /// By [`FileId`]. The embedded library comes first.
     files: Vec<File>,
-    scratch: HashMap<(PathBuf, Scope), Vec<File>>,
+    /// By path, scope and a hash of the text.
+    scratch: HashMap<(PathBuf, Scope, u64), Vec<File>>,
     sights: HashMap<PathBuf, Workspace>,
 }
 
@@ -226,7 +229,7 @@ impl Db for Database {
     }
 
     fn scratch_file(&self, path: &Path, text: &str, scope: Scope) -> File {
-        let key = (path.to_owned(), scope);
+        let key = (path.to_owned(), scope, FixedState::default().hash_one(text));
         let known = self.registry.read().unwrap_or_else(PoisonError::into_inner).scratch.get(&key).cloned();
         known.into_iter().flatten().find(|file| file.text(self) == text).unwrap_or_else(|| {
             let file = self.add_file(path, text.to_owned(), scope);
@@ -266,8 +269,8 @@ impl World for Database {
         hub(self, self.file(namespace.file), namespace.node)
     }
 
-    fn shortcut(&self, start: ElementId, level: u32) -> &Shortcut {
-        shortcut(self, self.file(start.file), start.node, level)
+    fn shortcut(&self, start: ElementId, way: Way, level: u32) -> &Shortcut {
+        shortcut(self, self.file(start.file), start.node, way, level)
     }
 
     fn is_library(&self, file: FileId) -> bool {

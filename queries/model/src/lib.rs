@@ -18,7 +18,7 @@ pub use files::{File, Format, Scope, Workspace, parse, sort_by_path};
 pub use model::Model;
 pub use parallel::{in_dependency_order, in_parallel};
 pub use pipeline_names::{
-    Access, Bounds, Declaration, Edge, EdgeKind, ElementId, Origin, Problem, Resolution, small_integer,
+    Access, Bounds, Declaration, Edge, EdgeKind, ElementId, Origin, Problem, Resolution, Way, small_integer,
 };
 pub use resolving::{Questionable, References, references};
 pub use visible::Exports;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use pipeline_diagnostics::FileId;
-use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, link};
+use pipeline_names::{Closure, ElementId, Links, Part, Shortcut, Way, link};
 use pipeline_syntax::NodeId;
 
 use crate::files::summary;
@@ -32,8 +32,8 @@ pub(crate) fn hub(db: &dyn Db, file: File, namespace: NodeId) -> Closure {
 }
 
 #[salsa::tracked]
-pub(crate) fn shortcut(db: &dyn Db, file: File, start: NodeId, level: u32) -> Shortcut {
-    Shortcut::of(db, ElementId { file: file.id(db), node: start }, level)
+pub(crate) fn shortcut(db: &dyn Db, file: File, start: NodeId, way: Way, level: u32) -> Shortcut {
+    Shortcut::of(db, ElementId { file: file.id(db), node: start }, way, level)
 }
 
 fn link_alone(db: &dyn Db, part: Part) -> Links {

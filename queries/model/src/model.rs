@@ -86,8 +86,7 @@ impl<'db> Model<'db> {
         self.target(element.file, self.syntax(element).related(kind).next()?)
     }
 
-    /// Where a transition or a succession starts. A shorthand starts at the nearest feature before it that is no
-    /// connector, transition or parameter (SysML 7.17.4).
+    /// Where a transition or a succession starts.
     pub fn source(&self, edge: ElementId) -> Option<ElementId> {
         let syntax = self.syntax(edge);
         if !syntax.flags.contains(Flags::SHORTHAND) {
@@ -95,21 +94,10 @@ impl<'db> Model<'db> {
             return first_end
                 .map_or(self.related(edge, RelationKind::Source), |end| self.related(end, RelationKind::References));
         }
-        let siblings = self.summary(edge).members(syntax.owner);
-        let before =
-            siblings[..siblings.partition_point(|&node| node < edge.node)].iter().rev().map(|&node| edge.at(node));
-        match before.into_iter().find(|&member| self.can_precede(member))? {
+        match edge.at(self.summary(edge).followed(edge.node)?) {
             initial if self.kind(initial) == Kind::InitialNode => self.related(initial, RelationKind::Target),
             source => Some(source),
         }
-    }
-
-    fn can_precede(&self, member: ElementId) -> bool {
-        let declaration = self.declaration(member);
-        let is_edge = declaration.kind.is_any(&[Kind::Connector, Kind::TransitionUsage])
-            && !declaration.flags.contains(Flags::MESSAGE);
-        let is_feature = declaration.kind.is(Kind::Feature) && !declaration.kind.is(Kind::MetadataFeature);
-        declaration.kind == Kind::InitialNode || is_feature && !is_edge && !declaration.flags.intersects(Flags::INOUT)
     }
 
     /// The element at a qualified name, as `from` sees the roots. Private members are found too.

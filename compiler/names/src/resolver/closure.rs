@@ -15,6 +15,7 @@ use crate::{EdgeKind, ElementId};
 /// A namespace with this many public imports is a *hub*. Its closure is made once and shared, and is not copied
 /// into that of each namespace that imports it. A few others are hubs by lot, which cuts long chains of imports short.
 const HUB_IMPORTS: usize = 32;
+const HUB_LEVEL: u32 = 2;
 /// A longer list of sources is indexed by name.
 const LONG: usize = 64;
 /// Thousands of packages that import each other have closures too large to keep them all.
@@ -39,7 +40,10 @@ pub struct Closure {
     pub(super) by_name: Option<HashMap<Name, Vec<usize>>>,
     /// The sources that `by_name` leaves out.
     pub(super) unindexed: Vec<usize>,
-    is_of_hub: bool,
+    /// That of its namespace. It takes in the imports of all but the hubs of a higher one.
+    rank: u32,
+    /// Its namespace has many public imports.
+    is_wide: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +90,7 @@ impl Resolver<'_> {
         if let Some(closure) = cached {
             return read(&closure);
         }
-        if access == Access::Public && !self.is_open(namespace) && self.is_hub(namespace) {
+        if access == Access::Public && !self.is_open(namespace) && self.rank(namespace) > 0 {
             return read(self.world.hub(namespace));
         }
         let (closure, is_final) = self.noting_cycles(|| Rc::new(self.build_closure(namespace, access)));
@@ -101,13 +105,18 @@ impl Resolver<'_> {
         read(&closure)
     }
 
-    fn is_hub(&self, namespace: ElementId) -> bool {
-        let imports = usize::from(self.declaration(namespace).public_imports);
-        imports >= HUB_IMPORTS || imports > 0 && level(namespace) >= 2
+    /// 0 unless it is a hub. Ranks are levels of a skip list, so few closures are long.
+    fn rank(&self, namespace: ElementId) -> u32 {
+        match usize::from(self.declaration(namespace).public_imports) {
+            0 => 0,
+            HUB_IMPORTS.. => HUB_LEVEL + level(namespace),
+            _ => Some(level(namespace)).filter(|&level| level >= HUB_LEVEL).unwrap_or(0),
+        }
     }
 
     fn build_closure(&self, namespace: ElementId, access: Access) -> Closure {
-        let mut closure = Closure { is_of_hub: self.is_hub(namespace), ..Closure::default() };
+        let is_wide = usize::from(self.declaration(namespace).public_imports) >= HUB_IMPORTS;
+        let mut closure = Closure { rank: self.rank(namespace), is_wide, ..Closure::default() };
         let mut seen = Seen::from_iter([(namespace, access, None, false)]);
         self.add_imports(namespace, access, None, None, &mut closure, &mut seen);
         if closure.sources.len() >= LONG {
@@ -172,8 +181,7 @@ impl Resolver<'_> {
         if !self.declaration(namespace).has_imports {
             return;
         }
-        let filters =
-            self.members(namespace).filter(|&member| self.declaration(member).kind == Kind::ElementFilterMembership);
+        let filters = self.importing(namespace, Kind::ElementFilterMembership);
         let package_filter = filters.fold(outer_filter, |outer, filter| closure.with_filter(filter, outer));
         for import in self.imports(namespace).filter(|&import| access.admits(self.declaration(import).visibility)) {
             let has_conditions = self.summary(import).terms(import.node).next().is_some();
@@ -208,14 +216,33 @@ impl Resolver<'_> {
         }
     }
 
+    /// Notes all that a hub passes on unfiltered. Where many packages import each other, that spares reading their
+    /// imports again for each of them.
+    fn note_covered(&self, hub: ElementId, seen: &mut Seen) {
+        self.with_closure(hub, Access::Public, |closure| {
+            let mut is_new = false;
+            for source in closure.sources.iter().filter(|source| source.filter.is_none()) {
+                match source.offer {
+                    Offer::MembersOf(namespace, access) => is_new = seen.insert((namespace, access, None, false)),
+                    // It directly follows the members of that hub.
+                    Offer::ImportsOf(inner) if is_new => self.note_covered(inner, seen),
+                    Offer::ImportsOf(_) | Offer::Member(_) | Offer::Unknown(..) => {}
+                }
+            }
+        });
+    }
+
     fn add_namespace(&self, source: Source, is_recursive: bool, closure: &mut Closure, seen: &mut Seen) {
         let Offer::MembersOf(namespace, access) = source.offer else { return };
         if !seen.insert((namespace, access, source.filter.map(|filter| closure.filters[filter].0), is_recursive)) {
             return;
         }
         closure.sources.push(source);
-        if access == Access::Public && !closure.is_of_hub && self.is_hub(namespace) {
+        if access == Access::Public && self.rank(namespace) > closure.rank {
             closure.sources.push(Source { offer: Offer::ImportsOf(namespace), ..source });
+            if closure.is_wide && source.filter.is_none() {
+                self.note_covered(namespace, seen);
+            }
         } else {
             with_stack(|| self.add_imports(namespace, access, Some(source.via), source.filter, closure, seen));
         }

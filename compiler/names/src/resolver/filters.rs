@@ -2,11 +2,15 @@
 
 use std::cmp::Ordering;
 
+use foldhash::HashMap;
 use pipeline_syntax::{BinaryOperator, Kind, Name, Path, RelationKind};
 
 use super::lookup::Access;
 use super::{Origin, Resolver};
 use crate::{ElementId, Term};
+
+/// For each element, the metadata that is `about` it.
+pub(super) type Annotations = HashMap<ElementId, Vec<ElementId>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Value<'a> {
@@ -113,13 +117,31 @@ impl<'a> Resolver<'a> {
 
     /// The element's metadata of that type: in its body, before it, or `about` it in its file.
     pub fn annotation(&self, element: ElementId, metaclass: ElementId) -> Option<ElementId> {
-        let about =
-            |metadata| self.edges(metadata).iter().filter(|edge| edge.is(RelationKind::About)).map(|edge| edge.target);
         let is_metadata = |&member: &ElementId| self.declaration(member).kind.is(Kind::MetadataFeature);
-        let owned = self.members(element).filter(is_metadata).filter(|&metadata| about(metadata).next().is_none());
-        let others = self.summary(element).remote_metadata().iter().map(|&node| element.at(node));
-        let others = others.filter(|&metadata| about(metadata).any(|annotated| annotated == element));
-        owned.chain(others).find(|&metadata| self.specializes(metadata, metaclass))
+        let owned = self.members(element).filter(is_metadata).filter(|&metadata| self.about(metadata).next().is_none());
+        owned.chain(self.remote_metadata(element)).find(|&metadata| self.specializes(metadata, metaclass))
+    }
+
+    fn about(&self, metadata: ElementId) -> impl Iterator<Item = ElementId> {
+        self.edges(metadata).iter().filter(|edge| edge.is(RelationKind::About)).map(|edge| edge.target)
+    }
+
+    /// The metadata of the element's file that is `about` it.
+    fn remote_metadata(&self, element: ElementId) -> Vec<ElementId> {
+        let of = |all: &Annotations| all.get(&element).cloned().unwrap_or_default();
+        if let Some(known) = self.annotations.borrow().get(&element.part()) {
+            return of(known);
+        }
+        let (all, is_final) = self.noting_cycles(|| {
+            let mut all = Annotations::default();
+            for metadata in self.summary(element).remote_metadata().iter().map(|&node| element.at(node)) {
+                self.about(metadata).for_each(|annotated| all.entry(annotated).or_default().push(metadata));
+            }
+            all
+        });
+        let found = of(&all);
+        self.annotations.borrow_mut().extend(is_final.then_some((element.part(), all)));
+        found
     }
 
     /// The element's metaclass in the reflective `SysML` library.

@@ -4,8 +4,8 @@ use pipeline_syntax::{Flags, Kind, Name, Relation, RelationKind, Role};
 use smallvec::SmallVec;
 
 use super::visited::Visited;
-use super::{Origin, Problem, Resolution, Resolver, with_stack};
-use crate::summary::is_typed_by_value;
+use super::{Origin, Problem, Resolution, Resolver};
+use crate::summary::{Seat, is_typed_by_value};
 use crate::{Declaration, Edge, EdgeKind, ElementId, Term};
 
 pub(super) type EdgeList = SmallVec<[Edge; 4]>;
@@ -63,11 +63,9 @@ impl Resolver<'_> {
                 edges.push(Edge::implied(RelationKind::Redefines, target));
             }
         };
-        if let Some(counterpart) = self.counterpart_test(declaration, self.declaration(owner), is_written) {
+        if let Some(seat) = inherited_seat(declaration, self.declaration(owner), is_written) {
             for general in self.edges(owner).iter().filter(|edge| edge.is_general() && edge.target != owner) {
-                self.first_feature(general.target, &counterpart, &mut Visited::default())
-                    .into_iter()
-                    .for_each(&mut imply);
+                self.seated(general.target, seat, &mut Visited::default()).into_iter().for_each(&mut imply);
             }
         }
         let standard = match declaration.role {
@@ -83,55 +81,6 @@ impl Resolver<'_> {
         };
         self.standard(standard).into_iter().for_each(imply);
         edges
-    }
-
-    /// Ends, parameters, results and objectives redefine their counterparts in the generals of their owner.
-    fn counterpart_test(
-        &self,
-        feature: &Declaration,
-        owner: &Declaration,
-        is_written: bool,
-    ) -> Option<impl Fn(&Declaration) -> bool + use<>> {
-        use Kind::*;
-        // These hold their parameters as operands, so the members in their bodies come after.
-        let has_operands =
-            owner.kind.is_any(&[SendActionUsage, AssignmentActionUsage, AcceptActionUsage, TransitionUsage])
-                || owner.kind.is_any(&[TerminateActionUsage, IfActionUsage, WhileLoopActionUsage, ForLoopActionUsage]);
-        let is_ordered = owner.kind.is_any(&[Behavior, Step]) && (!has_operands || feature.role == Role::Payload);
-        let (role, position) = (feature.role, feature.position);
-        let test: fn(&Declaration, u32) -> bool = match role {
-            _ if !owner.kind.is(Type) => return None,
-            Role::Return => |other, _| other.role == Role::Return,
-            Role::Objective => |other, _| other.role == Role::Objective,
-            Role::Subject => |other, _| other.role == Role::Subject,
-            _ if feature.is_end() => |other, position| other.is_end() && other.position == position,
-            _ if feature.is_parameter() && is_ordered && !is_written => {
-                |other, position| other.is_parameter() && !other.is_end() && other.position == position
-            }
-            _ => return None,
-        };
-        Some(move |other: &Declaration| test(other, position))
-    }
-
-    /// The type's own feature that passes `test`, or else the first that it inherits.
-    pub(super) fn first_feature(
-        &self,
-        owner: ElementId,
-        test: &impl Fn(&Declaration) -> bool,
-        visited: &mut Visited,
-    ) -> Option<ElementId> {
-        if !visited.insert(owner) {
-            return None;
-        }
-        self.members(owner).find(|&member| test(self.declaration(member))).or_else(|| {
-            let generals = self.edges(owner).iter().filter(|edge| edge.is_general());
-            let found: SmallVec<[_; 2]> =
-                with_stack(|| generals.filter_map(|edge| self.first_feature(edge.target, test, visited)).collect());
-            let is_redefined = |feature| {
-                found.iter().any(|&other| other != feature && self.all_redefinitions(other).contains(&feature))
-            };
-            found.iter().copied().find(|&feature| !is_redefined(feature)).or(found.first().copied())
-        })
     }
 
     /// Adds the edges that come from the element's value and from its semantic metadata.
@@ -220,6 +169,19 @@ impl Resolver<'_> {
             }
         }
     }
+}
+
+/// Ends, parameters, results, subjects and objectives redefine their counterparts in the generals of their owner.
+fn inherited_seat(feature: &Declaration, owner: &Declaration, is_written: bool) -> Option<Seat> {
+    use Kind::*;
+    // These hold their parameters as operands, so the members in their bodies come after.
+    let has_operands = owner.kind.is_any(&[SendActionUsage, AssignmentActionUsage, AcceptActionUsage, TransitionUsage])
+        || owner.kind.is_any(&[TerminateActionUsage, IfActionUsage, WhileLoopActionUsage, ForLoopActionUsage]);
+    let is_ordered = owner.kind.is_any(&[Behavior, Step]) && (!has_operands || feature.role == Role::Payload);
+    feature
+        .seats()
+        .next()
+        .filter(|seat| owner.kind.is(Type) && (!matches!(seat, Seat::Parameter(_)) || is_ordered && !is_written))
 }
 
 impl Problem {

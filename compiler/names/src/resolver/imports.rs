@@ -10,8 +10,18 @@ use crate::{Edge, ElementId};
 
 impl<'a> Resolver<'a> {
     pub fn imports(&self, namespace: ElementId) -> impl Iterator<Item = ElementId> {
-        let members = self.declaration(namespace).has_imports.then(|| self.members(namespace));
-        members.into_iter().flatten().filter(|&member| self.declaration(member).kind.is(Kind::Import))
+        self.importing(namespace, Kind::Import)
+    }
+
+    /// The members of `kind`, which is that of imports or of filters.
+    pub(super) fn importing(&self, namespace: ElementId, kind: Kind) -> impl Iterator<Item = ElementId> {
+        let members =
+            self.declaration(namespace).has_imports.then(|| self.summary(namespace).importing(namespace.node));
+        members
+            .into_iter()
+            .flatten()
+            .map(move |node| namespace.at(node))
+            .filter(move |&member| self.declaration(member).kind.is(kind))
     }
 
     pub(super) fn import_edge(&self, import: ElementId) -> Option<Edge> {

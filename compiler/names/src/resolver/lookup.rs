@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use pipeline_diagnostics::FileId;
-use pipeline_syntax::{Flags, Kind, Name, Visibility};
+use pipeline_syntax::{Flags, Kind, Name, Role, Visibility};
 use smallvec::SmallVec;
 
 use super::shortcuts::DEEP;
@@ -176,14 +176,29 @@ impl Resolver<'_> {
             if search.excluded == Some(redefining) {
                 continue;
             }
-            if declaration.has_borrowed_name || self.name(redefining).is_none() {
-                search.found[index] = redefining;
-            } else {
+            let renaming = match self.name(redefining) {
+                Some(_) => Some(redefining).filter(|_| !declaration.has_borrowed_name),
+                None => self.name_giver(redefining).filter(|_| self.is_library(search.found[index])),
+            };
+            if renaming.is_some() {
                 search.found.remove(index);
-                search.hidden_by = Some(redefining);
+                search.hidden_by = renaming;
+            } else {
+                search.found[index] = redefining;
             }
         }
         search.found.len() < count
+    }
+
+    /// The user's own feature whose name an unnamed one takes, in place of the library's `source` or `result`.
+    /// The OMG's implementation lets the ends of other connectors than a connection keep both names.
+    fn name_giver(&self, unnamed: ElementId) -> Option<ElementId> {
+        let declaration = self.declaration(unnamed);
+        let keeps_both =
+            declaration.is_end() && self.declaration(unnamed.at(declaration.owner)).kind != Kind::ConnectionUsage;
+        self.redefinitions(unnamed)
+            .next()
+            .filter(|&first| !keeps_both && !self.is_library(first) && self.name(first).is_some())
     }
 
     /// The feature of `namespace` itself that redefines `inherited`.
@@ -199,6 +214,7 @@ impl Resolver<'_> {
                 self.members(namespace).rev().filter(|&member| self.declaration(member).kind.is(Kind::Feature));
             features
                 .flat_map(|feature| self.redefinitions(feature).map(move |target| (target, feature)))
+                .chain(self.accepted_payload(namespace))
                 .collect::<HashMap<_, _>>()
         });
         let redefining = redefined.get(&inherited).copied();
@@ -208,13 +224,22 @@ impl Resolver<'_> {
         redefining
     }
 
+    /// The library's `payload` of a transition, and the payload of the trigger that stands in its place.
+    fn accepted_payload(&self, transition: ElementId) -> Option<(ElementId, ElementId)> {
+        let member = |owner, role| self.members(owner).find(|&member| self.declaration(member).role == role);
+        let payload = member(member(transition, Role::Trigger)?, Role::Payload)?;
+        Some((self.standard("States::StateTransitionAction::payload")?, payload))
+    }
+
     /// Of features inherited by several ways, keeps those that none of the others redefines.
     pub(super) fn drop_redefined(&self, search: &mut Search) {
+        if search.found.len() > 1 {
+            let mut distinct = Visited::default();
+            search.found.retain(|member| distinct.insert(*member));
+        }
         if search.found.len() < 2 {
             return;
         }
-        let mut distinct = Visited::default();
-        search.found.retain(|member| distinct.insert(*member));
         let redefined: SmallVec<[_; 8]> =
             search.found.iter().flat_map(|&member| self.all_redefinitions(member)).collect();
         if !search.found.iter().all(|member| redefined.contains(member)) {

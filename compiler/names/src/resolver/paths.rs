@@ -258,8 +258,10 @@ impl Resolver<'_> {
         scope: ElementId,
     ) -> Problem {
         let namespaces = closed.map_or_else(|| self.scopes(scope).collect(), |namespace| vec![namespace]);
-        let inaccessible =
-            namespaces.into_iter().flat_map(|namespace| self.with_generals(namespace)).find_map(|namespace| {
+        let inaccessible = namespaces
+            .into_iter()
+            .flat_map(|namespace| self.generals_with(namespace, search.name))
+            .find_map(|namespace| {
                 let mut members =
                     self.summary(namespace).members_named(namespace.node, search.name).map(|node| namespace.at(node));
                 members.find(|&member| {

@@ -6,10 +6,12 @@ use std::rc::Rc;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
-use pipeline_syntax::{Flags, Kind, Name};
+use pipeline_syntax::{Flags, Kind, Name, RelationKind};
+use smallvec::SmallVec;
 
 use super::{Resolver, World};
-use crate::{EdgeKind, ElementId};
+use crate::summary::Seat;
+use crate::{Edge, EdgeKind, ElementId};
 
 /// No walk takes a shortcut before it has met this many elements, so ordinary models never make one.
 pub(super) const DEEP: usize = 48;
@@ -19,41 +21,82 @@ pub(super) fn level(element: ElementId) -> u32 {
     (FixedState::with_seed(0).hash_one(element).trailing_zeros() / 3).min(5)
 }
 
+/// The edges that a walk follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Way {
+    /// All that a type inherits from.
+    Generals,
+    /// Those, but not what it has from the library only by its kind.
+    OwnGenerals,
+    /// The features whose types a feature has.
+    Features,
+    /// The features among its own generals.
+    OwnFeatures,
+    Redefinitions,
+}
+
 /// The generals of a type as far as the next ones of its level.
 #[derive(Default, PartialEq)]
 pub struct Shortcut {
     pub(super) skipped: HashSet<ElementId>,
+    /// The first of the skipped with each kind, set of flags and list of types.
+    pub(super) samples: Vec<ElementId>,
     /// The names of their members, and of what those redefine.
     pub(super) names: HashSet<Name>,
+    pub(super) seats: HashSet<Seat>,
     /// Where the walk goes on.
     pub(super) exits: Vec<ElementId>,
 }
 
-/// Those of the parts that are being linked, by start and level. None where making one met a cycle.
-pub(super) type OpenShortcuts = HashMap<(ElementId, u32), Option<Rc<Shortcut>>>;
+/// Those of the parts that are being linked, by start, way and level. None where making one met a cycle.
+pub(super) type OpenShortcuts = HashMap<(ElementId, Way, u32), Option<Rc<Shortcut>>>;
 
 impl Shortcut {
     /// For [`World::shortcut`].
-    pub fn of(world: &dyn World, start: ElementId, level: u32) -> Self {
-        Resolver::new(world).build_shortcut(start, level)
+    pub fn of(world: &dyn World, start: ElementId, way: Way, level: u32) -> Self {
+        Resolver::new(world).build_shortcut(start, way, level)
     }
 }
 
 impl Resolver<'_> {
-    /// Where a walk may go on from `start`, by the longest shortcut that skips nothing which `matters`.
-    pub(super) fn exits(&self, start: ElementId, matters: impl Fn(&Shortcut) -> bool) -> Option<Vec<ElementId>> {
-        let exits = |shortcut: &Shortcut| (!matters(shortcut)).then(|| shortcut.exits.clone());
+    /// The elements that one step leads to.
+    pub(super) fn onward(&self, element: ElementId, way: Way) -> impl DoubleEndedIterator<Item = ElementId> {
+        let is_own = |edge: &Edge| !edge.is_implied || edge.is_from_value || !self.is_library(edge.target);
+        let follows = move |edge: &&Edge| match way {
+            Way::Generals => true,
+            Way::OwnGenerals => is_own(edge),
+            Way::Features => !edge.is_typing() && !edge.is(RelationKind::Crosses),
+            Way::OwnFeatures => {
+                !edge.is_typing() && is_own(edge) && self.declaration(edge.target).kind.is(Kind::Feature)
+            }
+            Way::Redefinitions => edge.is(RelationKind::Redefines),
+        };
+        self.edges(element).iter().filter(|edge| edge.is_general()).filter(follows).map(|edge| edge.target)
+    }
+
+    /// What `take` makes of the longest shortcut from `start` that it does not decline.
+    pub(super) fn by_shortcut<T>(
+        &self,
+        start: ElementId,
+        way: Way,
+        mut take: impl FnMut(&Shortcut) -> Option<T>,
+    ) -> Option<T> {
         (1..=level(start)).rev().filter(|_| self.is_skippable(start)).find_map(|level| {
             if !self.is_open(start) {
-                return exits(self.world.shortcut(start, level));
+                return take(self.world.shortcut(start, way, level));
             }
-            let known = self.shortcuts.borrow().get(&(start, level)).cloned();
+            let known = self.shortcuts.borrow().get(&(start, way, level)).cloned();
             let shortcut = known.unwrap_or_else(|| {
-                let (shortcut, is_final) = self.noting_cycles(|| Rc::new(self.build_shortcut(start, level)));
-                self.shortcuts.borrow_mut().entry((start, level)).or_insert(is_final.then_some(shortcut)).clone()
+                let (shortcut, is_final) = self.noting_cycles(|| Rc::new(self.build_shortcut(start, way, level)));
+                self.shortcuts.borrow_mut().entry((start, way, level)).or_insert(is_final.then_some(shortcut)).clone()
             });
-            exits(&*shortcut?)
+            take(&*shortcut?)
         })
+    }
+
+    /// Where a walk through all generals may go on from `start`, having skipped nothing that `matters`.
+    pub(super) fn exits(&self, start: ElementId, matters: impl Fn(&Shortcut) -> bool) -> Option<Vec<ElementId>> {
+        self.by_shortcut(start, Way::Generals, |shortcut| (!matters(shortcut)).then(|| shortcut.exits.clone()))
     }
 
     /// Whether the type offers nothing but its members and its generals.
@@ -65,11 +108,10 @@ impl Resolver<'_> {
             && !self.is_library(element)
     }
 
-    fn build_shortcut(&self, start: ElementId, least: u32) -> Shortcut {
-        let generals =
-            |element| self.edges(element).iter().rev().filter(|edge| edge.is_general()).map(|edge| edge.target);
+    fn build_shortcut(&self, start: ElementId, way: Way, least: u32) -> Shortcut {
         let (mut shortcut, mut seen) = (Shortcut::default(), HashSet::from_iter([start]));
-        let mut pending: Vec<_> = generals(start).collect();
+        let mut sampled = HashSet::default();
+        let mut pending: Vec<_> = self.onward(start, way).rev().collect();
         while let Some(general) = pending.pop() {
             if !seen.insert(general) {
                 continue;
@@ -78,14 +120,27 @@ impl Resolver<'_> {
                 shortcut.exits.push(general);
                 continue;
             }
-            let features = self.members(general).filter(|&member| self.declaration(member).kind.is(Kind::Feature));
-            for member in self.members(general).chain(features.flat_map(|feature| self.redefinitions(feature))) {
-                let declaration = self.declaration(member);
-                shortcut.names.extend([declaration.name, declaration.short_name].into_iter().flatten());
+            if way == Way::Generals {
+                self.note_members(general, &mut shortcut);
+            } else {
+                let declaration = self.declaration(general);
+                let types: SmallVec<[Edge; 1]> = self.edges(general).iter().copied().filter(Edge::is_typing).collect();
+                let is_new =
+                    sampled.insert((declaration.kind, declaration.flags, declaration.has_result_expression, types));
+                shortcut.samples.extend(is_new.then_some(general));
             }
-            shortcut.skipped.insert(general);
-            pending.extend(generals(general));
+            pending.extend(self.onward(general, way).rev());
         }
         shortcut
+    }
+
+    fn note_members(&self, skipped: ElementId, shortcut: &mut Shortcut) {
+        let features = self.members(skipped).filter(|&member| self.declaration(member).kind.is(Kind::Feature));
+        for member in self.members(skipped).chain(features.flat_map(|feature| self.redefinitions(feature))) {
+            let declaration = self.declaration(member);
+            shortcut.names.extend([declaration.name, declaration.short_name].into_iter().flatten());
+        }
+        shortcut.seats.extend(self.members(skipped).flat_map(|member| self.declaration(member).seats()));
+        shortcut.skipped.insert(skipped);
     }
 }

@@ -5,7 +5,7 @@ use pipeline_diagnostics::{Diagnostic, codes};
 
 use super::builder::Builder;
 use super::connectors::{end, implicit_end, payload};
-use super::declarations::{Common, chain, identifier, semicolon};
+use super::declarations::{Common, chain, identifier, name, semicolon};
 use super::lookahead::first_is;
 use super::rule::{Rule, Table, after, at, child, either, expected, fail, list, nothing, position, rule, seq, table};
 use crate::lexer::Token;
@@ -86,7 +86,7 @@ impl Actions {
 
     pub(super) fn with_nodes(&self, keywords: Table, common: &Common) -> Table {
         let control = |kind: Kind| seq![kind, &common.declaration, &common.body];
-        let initial = seq![Kind::InitialNode, chain(RelationKind::Target), &common.body];
+        let initial = seq![Kind::InitialNode, name(RelationKind::Target), &common.body];
         let has_target = |builder: &Builder, start: usize| {
             let is_part = |token| matches!(token, Token::Then | Token::If);
             is_part(builder.lexed.token(builder.lexed.find_in_head(start, is_part)))

@@ -164,7 +164,8 @@ fn bounds(expression: Rule<Expr>) -> Rule {
         cursor.parse(&close)?;
         let builder = cursor.state();
         for (slot, bound) in bounds {
-            let mut is_simple = !matches!(&bound.kind, ExprKind::Reference(path) if path.is_chain());
+            let mut is_simple =
+                bound.kind != ExprKind::Null && !matches!(&bound.kind, ExprKind::Reference(path) if path.is_chain());
             bound.for_each_operand(|_| is_simple = false);
             if !is_simple {
                 let span = bound.range.in_file(builder.lexed.span(start).file);
@@ -234,14 +235,36 @@ fn specializations(multiplicity: Rule) -> Rule {
         .after(Token::Chains, chain(RelationKind::Chains))
         .after(Token::Inverse, seq![Token::Of, chain(RelationKind::Inverts)])
         .after(Token::Featured, seq![Token::By, list(name(RelationKind::FeaturedBy))])
-        .after(Token::Ordered, Flags::ORDERED)
-        .after(Token::Nonunique, Flags::NONUNIQUE)
-        .at(&[Token::OpenBracket], multiplicity);
+        .at(&[Token::Ordered], seq![rule(keep_multiplicity_together), Token::Ordered, Flags::ORDERED])
+        .at(&[Token::Nonunique], seq![rule(keep_multiplicity_together), Token::Nonunique, Flags::NONUNIQUE])
+        .at(&[Token::OpenBracket], seq![rule(keep_multiplicity_together), multiplicity]);
     let table = both(table, [Token::Defined, Token::Typed], seq![Token::By, typings]);
     let table = both(table, [Token::ColonGreater, Token::Subsets], list(chain(RelationKind::Subsets)));
     let table = both(table, [Token::ColonGreaterGreater, Token::Redefines], list(chain(RelationKind::Redefines)));
     let table = both(table, [Token::ColonColonGreater, Token::References], chain(RelationKind::References));
     both(table, [Token::FatArrow, Token::Crosses], chain(RelationKind::Crosses)).repeated()
+}
+
+/// Reports bounds, `ordered` or `nonunique` that come next and do not continue those that the element has.
+fn keep_multiplicity_together(cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+    let (at, token) = (position(cursor), next(cursor));
+    let builder = &mut cursor.state().0;
+    let element = &builder.tree[builder.current()];
+    let (flags, has_bounds) = (element.flags, element.operand(Slot::Upper).is_some());
+    let has_words = flags.intersects(Flags::ORDERED | Flags::NONUNIQUE);
+    let continues = || matches!(builder.lexed.token(at - 1), Token::CloseBracket | Token::Ordered | Token::Nonunique);
+    let is_astray = match token {
+        Token::OpenBracket => has_words && !has_bounds,
+        _ => {
+            flags.contains(if token == Token::Ordered { Flags::ORDERED } else { Flags::NONUNIQUE })
+                || (has_bounds || has_words) && !continues()
+        }
+    };
+    if is_astray {
+        let message = "a multiplicity is written in one piece, as in `[0..*] ordered nonunique`";
+        builder.report(Diagnostic::new(codes::SYNTAX_ERROR, builder.lexed.span(at), message));
+    }
+    Ok(())
 }
 
 fn value(expression: Rule) -> Rule {

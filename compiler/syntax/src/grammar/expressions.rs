@@ -3,8 +3,9 @@
 use chumsky::input::MapExtra;
 use chumsky::pratt::{infix, left, postfix, prefix, right};
 use chumsky::prelude::*;
-use pipeline_diagnostics::TextRange;
+use pipeline_diagnostics::{Diagnostic, TextRange, codes};
 
+use super::builder::Builder;
 use super::recovery::keyword_as_name;
 use super::rule::{Cursor, Extra, Fault, Rule, Tokens, eat, expected, next, position, rule};
 use crate::lexer::{Token, unescaped};
@@ -142,14 +143,17 @@ fn operation(primary: Rule<Expr>) -> Rule<Expr> {
     });
     let unary =
         prefix(UNARY, unary, |operator, operand, extra| spanned(ExprKind::Unary(operator, Box::new(operand)), extra));
-    let classify = postfix(CLASSIFICATION, rule(classified), |mut operand: Expr, (operator, target), extra| {
-        if matches!(operator, Classification::Meta | Classification::MetaAt)
-            && let ExprKind::Reference(path) = operand.kind
-        {
-            operand.kind = ExprKind::Metadata(path);
-        }
-        spanned(ExprKind::Classify(operator, Some(Box::new(operand)), target), extra)
-    });
+    let classify = postfix(
+        CLASSIFICATION,
+        rule(classified),
+        |mut operand: Expr, (operator, target), extra: &mut MapExtra<'static, '_, Tokens, Extra>| {
+            if matches!(operator, Classification::Meta | Classification::MetaAt) {
+                let extra::SimpleState(builder) = extra.state();
+                operand.kind = metadata_of(builder, operand.kind, operand.range);
+            }
+            spanned(ExprKind::Classify(operator, Some(Box::new(operand)), target), extra)
+        },
+    );
     let levels: Vec<_> = (1..=POWER).filter(|&precedence| precedence != CLASSIFICATION).map(level).collect();
     let general = primary.clone().pratt((levels, classify, unary)).boxed();
     // Most expressions are one name or literal, which need not try each operator in turn.
@@ -160,6 +164,22 @@ fn operation(primary: Rule<Expr>) -> Rule<Expr> {
             matches!(lexed.token(at + 1), Token::Semicolon | Token::Comma | Token::CloseParen | Token::CloseBracket);
         cursor.parse(if is_lone { &primary } else { &general })
     })
+}
+
+/// What stands before `meta`, `@@` or `.metadata`.
+fn metadata_of(builder: &mut Builder, operand: ExprKind, range: TextRange) -> ExprKind {
+    match operand {
+        ExprKind::Reference(path) if !path.is_chain() => ExprKind::Metadata(path),
+        other => {
+            let diagnostic = Diagnostic::new(
+                codes::SYNTAX_ERROR,
+                range.in_file(builder.lexed.file),
+                "only an element has metadata, and this is a value",
+            );
+            builder.report(diagnostic.with_help("name the element, as in `a::b`"));
+            other
+        }
+    }
 }
 
 fn classified(cursor: &mut Cursor<'_>) -> Result<(Classification, Path), Fault> {
@@ -255,9 +275,8 @@ impl Parts {
         Ok(match (token, next(cursor)) {
             (Token::Dot, Token::OpenBrace) => ExprKind::Collect(Box::new(operand), Box::new(self.body(cursor)?)),
             (Token::Dot, Token::Metadata) => {
-                let ExprKind::Reference(path) = operand.kind else { return Err(expected(cursor, "a name")) };
                 cursor.skip();
-                ExprKind::Metadata(path)
+                metadata_of(cursor.state(), operand.kind, operand.range)
             }
             (Token::Dot, _) => ExprKind::Member(Box::new(operand), path(cursor, true)?),
             (Token::DotQuestion, _) => ExprKind::Select(Box::new(operand), Box::new(self.body(cursor)?)),

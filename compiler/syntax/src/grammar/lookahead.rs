@@ -3,11 +3,18 @@
 use super::builder::Builder;
 use crate::lexer::{Lexed, Token};
 
+/// Past so many tokens a member's keyword ends a head, or a file without `;` would be read again for each member.
+const LONG_HEAD: usize = 200;
+
 impl Lexed {
     /// The first token from `position` on, outside brackets, that passes `wanted` or ends the head.
-    pub(super) fn find_in_head(&self, mut position: usize, wanted: impl Fn(Token) -> bool) -> usize {
+    pub(super) fn find_in_head(&self, start: usize, wanted: impl Fn(Token) -> bool) -> usize {
+        let mut position = start;
         loop {
             let token = self.token(position);
+            if position > start + LONG_HEAD && Token::MEMBER_KEYWORDS.contains(&token) && self.starts_line(position) {
+                return position;
+            }
             let opens_body = token == Token::OpenBrace && !self.opens_expression_body(position);
             if wanted(token) || opens_body || token.closes() || matches!(token, Token::Semicolon | Token::EndOfFile) {
                 return position;

@@ -63,9 +63,24 @@ pub(super) fn check_placement(builder: &mut Builder, node: NodeId) {
             "this shorthand has no source: it must directly follow an action or a state",
         )
         .with_help("name the source, as in `first a then b;`")
+    } else if follows_then(builder, node) && !member.kind.is(Kind::OccurrenceUsage) && !is_annotation(member) {
+        Diagnostic::new(codes::MISPLACED_MEMBER, span, format!("{} cannot follow `then`", member.kind.indefinite()))
+            .with_help("only an occurrence, such as an action, has a place in time: remove the `then`")
     } else if let Some(prefix) = unfit_prefix(member, builder.lexed.language) {
         let span = TextRange::new(member.range.start, member.focus().end).in_file(span.file);
         Diagnostic::new(codes::SYNTAX_ERROR, span, format!("{} cannot be `{prefix}`", member.kind.indefinite()))
+    } else if names_target(builder, member) && earlier_members(builder, node).next().is_some_and(is_annotation) {
+        Diagnostic::new(
+            codes::NONSTANDARD_NOTATION,
+            span,
+            "in standard SysML no comment or metadata stands between this and its source",
+        )
+        .with_help("move that into the source's body, or make it a note with `//`")
+    } else if member.flags.contains(Flags::END | Flags::REFERENCE)
+        && !matches!(member.kind, Kind::ReferenceUsage | Kind::Usage)
+    {
+        Diagnostic::new(codes::NONSTANDARD_NOTATION, span, "`ref` between `end` and a kind is not standard SysML")
+            .with_help("remove it: an end is always a reference")
     } else {
         return;
     };
@@ -93,6 +108,7 @@ fn rightful_place(builder: &Builder, member: &Element, owner: &Element) -> Optio
     }
     let in_requirement = holds_requirements(owner) || matches!(owner.role, Role::Assume | Role::Require);
     match member.role {
+        Role::Variant if !member.kind.is(Kind::Feature) => Some("a variant is a usage, and no definition"),
         Role::Variant => unless(owner.kind.is(Kind::Type), "a variant belongs in a variation"),
         Role::Unfeatured => unless(owner.kind.is(Kind::Type), "it belongs in a type"),
         Role::Return => unless(holds_result(owner), "only a calculation, a constraint or a case has a result"),
@@ -177,12 +193,24 @@ fn lacks_source(builder: &Builder, node: NodeId) -> bool {
     if !names_target(builder, member) {
         return false;
     }
-    let siblings = builder.tree[member.owner].members.iter().rev().map(|&sibling| &builder.tree[sibling]);
-    !siblings.skip(1).find(|sibling| !is_annotation(sibling)).is_some_and(|previous| {
-        let is_behavior = previous.kind.is_any(&[Kind::InitialNode, Kind::ActionUsage, Kind::ConstraintUsage]);
+    !earlier_members(builder, node).find(|sibling| !is_annotation(sibling)).is_some_and(|previous| {
+        let is_behavior = previous.kind.is_any(&[Kind::InitialNode, Kind::ActionUsage, Kind::ConstraintUsage])
+            && !matches!(previous.role, Role::Do | Role::Exit);
         let is_edge = previous.kind.is_any(&[Kind::TransitionUsage, Kind::FlowUsage]);
         is_behavior && !is_edge || previous.flags.intersects(Flags::SHORTHAND | Flags::BROKEN)
     })
+}
+
+/// Whether the member is declared in place after a `then`.
+fn follows_then(builder: &Builder, node: NodeId) -> bool {
+    earlier_members(builder, node)
+        .next()
+        .is_some_and(|previous| previous.flags == Flags::SHORTHAND && !names_target(builder, previous))
+}
+
+/// The members before the one that has just been read, the nearest first.
+fn earlier_members(builder: &Builder, node: NodeId) -> impl Iterator<Item = &Element> {
+    builder.tree[builder.tree[node].owner].members.iter().rev().skip(1).map(|&sibling| &builder.tree[sibling])
 }
 
 /// A prefix keyword that the grammar does not give to this kind of member.

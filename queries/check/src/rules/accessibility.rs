@@ -87,10 +87,14 @@ fn check_path(ctx: &Context<'_>, user: ElementId, path: &Path) {
     // The library's types and features are often specialized only by implication, which the links leave out.
     let is_implied = ctx.is_library(owner);
     let connector = ctx.owner(user).filter(|&owner| ctx.has(user, Flags::END) && ctx.kind(owner).is(Kind::Connector));
+    let loose_connector = connector.filter(|&connector| is_in_package(ctx, connector));
     // What a connector connects belongs to the type that has the connector, not to one further out.
     let is_accessible = match connector.and_then(|connector| featuring_type(ctx, connector)) {
         Some(context) if ctx.declaration(user).role == Role::End => has_features_of(ctx, context, owner),
-        _ => is_within(ctx, user, owner),
+        _ => loose_connector.map_or_else(
+            || is_within(ctx, user, owner),
+            |connector| has_features_of(ctx, connector, owner) || ends_share_a_type(ctx, connector),
+        ),
     };
     if !is_implied && !is_accessible {
         let message = format!(
@@ -100,13 +104,32 @@ fn check_path(ctx: &Context<'_>, user: ElementId, path: &Path) {
         );
         let mut diagnostic =
             with_dots(ctx, ctx.at(codes::INACCESSIBLE_FEATURE, path_of(step).range(), message), step, owner);
-        if is_within(ctx, user, owner) {
+        if loose_connector.is_none() && is_within(ctx, user, owner) {
             diagnostic.message = format!("`{}` lies outside the owner of this connector", path_of(step));
             diagnostic.help =
                 Some(format!("move the connector to {}, and reach the inner end with dots", ctx.described(owner)));
         }
         ctx.report_with(diagnostic, feature, "declared here");
     }
+}
+
+fn is_in_package(ctx: &Context<'_>, connector: ElementId) -> bool {
+    ctx.kind(connector).is(Kind::Usage)
+        && !ctx.has(connector, Flags::MESSAGE)
+        && ctx.owner(connector).is_some_and(|owner| !ctx.kind(owner).is(Kind::Type))
+}
+
+/// Whether one type has all the features that the connector connects, and so can feature it.
+fn ends_share_a_type(ctx: &Context<'_>, connector: ElementId) -> bool {
+    let paths = ctx
+        .members(connector)
+        .filter(|&end| ctx.has(end, Flags::END))
+        .flat_map(|end| ctx.resolved(ctx.syntax(end), RelationKind::References));
+    let owners: Option<Vec<_>> = paths.map(|(path, _)| Some(first_step(ctx, path)?.2)).collect();
+    owners.is_some_and(|owners| {
+        owners.is_empty()
+            || owners.iter().any(|&context| owners.iter().all(|&owner| has_features_of(ctx, context, owner)))
+    })
 }
 
 fn path_of(step: &[Segment]) -> Path {

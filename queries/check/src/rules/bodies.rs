@@ -1,7 +1,7 @@
 //! The members of which a body may have only one, and those that only some bodies may have.
 
 use pipeline_diagnostics::codes;
-use pipeline_model::ElementId;
+use pipeline_model::{ElementId, Way};
 use pipeline_syntax::{Element, Flags, Kind, Role, Slot};
 
 use super::Context;
@@ -127,9 +127,8 @@ fn check_subject(ctx: &Context<'_>, id: ElementId) {
 }
 
 fn check_result_expression(ctx: &Context<'_>, id: ElementId, element: &Element) {
-    let mut holders = ctx
-        .reachable(id, |edge| edge.is_general() && !(edge.is_implied && ctx.is_library(edge.target)))
-        .filter(|&general| ctx.declaration(general).has_result_expression);
+    let mut holders =
+        ctx.unlike_generals(id, Way::OwnGenerals).filter(|&general| ctx.declaration(general).has_result_expression);
     if let (Some(_), Some(inherited)) = (holders.next(), holders.next()) {
         let range = element.operand(Slot::Result).map_or(element.focus(), |result| result.range);
         let message =

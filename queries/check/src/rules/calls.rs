@@ -1,7 +1,8 @@
 //! What may be called, and how arguments meet parameters.
 
+use foldhash::HashSet;
 use pipeline_diagnostics::{TextRange, codes};
-use pipeline_model::ElementId;
+use pipeline_model::{ElementId, Way};
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind};
 
 use super::Context;
@@ -27,15 +28,14 @@ pub(super) fn check(ctx: &Context<'_>, expr: &Expr, types: &[ValueType]) {
     }
     let has_positions = arguments.iter().any(|argument| argument.parameter.is_none());
     let is_input = |&parameter: &ElementId| {
-        ctx.has(parameter, Flags::IN)
-            || ctx.all_redefinitions(parameter).iter().any(|&general| ctx.has(general, Flags::IN))
+        ctx.unlike_generals(parameter, Way::Redefinitions).any(|general| ctx.has(general, Flags::IN))
     };
     let inputs: Vec<_> = if has_positions && !is_new {
         ctx.parameters(callee).into_iter().filter(is_input).collect()
     } else {
         Vec::new()
     };
-    let mut given = Vec::new();
+    let mut given = HashSet::default();
     for (index, (argument, &found)) in arguments.iter().zip(types).enumerate() {
         let range = argument.parameter.as_ref().map_or(argument.value.range, |parameter| parameter.range());
         let fault = |message: String| report(ctx.at(codes::INVALID_CALL, range, message));
@@ -54,18 +54,16 @@ pub(super) fn check(ctx: &Context<'_>, expr: &Expr, types: &[ValueType]) {
             None => Some(inputs[index]),
         };
         match parameter {
-            Some(parameter) if given.contains(&parameter) => {
+            Some(parameter) if !given.insert(parameter) => {
                 fault(format!("{} is given twice", ctx.described(parameter)))
             }
             Some(parameter) if !is_new && !is_input(&parameter) => {
                 fault(format!("{} is not an input of `{path}`", ctx.described(parameter)))
             }
-            Some(parameter) if ctx.is_library(parameter) => given.push(parameter),
-            Some(parameter) => {
-                check_given(ctx, value_types::of_element(ctx, parameter), found, &argument.value);
-                given.push(parameter);
+            Some(parameter) if !ctx.is_library(parameter) => {
+                check_given(ctx, value_types::of_element(ctx, parameter), found, &argument.value)
             }
-            None => {}
+            _ => {}
         }
     }
 }

@@ -91,7 +91,9 @@ fn check_flow(ctx: &Context<'_>, flow: ElementId) {
         ctx.members_in_role(flow, Role::End).filter_map(|end| ctx.syntax(end).related(RelationKind::References).next());
     let ends: Vec<_> = paths.filter_map(|path| Some((path, ctx.chain(ctx.file, path)?))).collect();
     for (path, chain) in &ends {
-        if chain.len() == 1 && path.segments.len() == 1 {
+        // Any other qualified name is an inaccessible feature.
+        let is_in_scope = |end| ctx.scopes(flow).any(|scope| Some(scope) == ctx.owning_type(end));
+        if chain.len() == 1 && (path.segments.len() == 1 || is_in_scope(chain[0])) {
             let diagnostic = ctx.at(
                 codes::NONSTANDARD_NOTATION,
                 path.range(),

@@ -33,10 +33,11 @@ fn check_inherited(ctx: &Context<'_>, namespace: ElementId, member: ElementId, i
     else {
         return;
     };
-    let own = ctx.all_redefinitions(member);
-    let is_replaced =
-        own.contains(&inherited) || ctx.all_redefinitions(inherited).iter().any(|redefined| own.contains(redefined));
-    if is_replaced || ctx.is_incomplete(member) {
+    let shares_a_general = || {
+        let own = ctx.all_redefinitions(member);
+        ctx.all_redefinitions(inherited).iter().any(|redefined| own.contains(redefined))
+    };
+    if ctx.redefines(member, inherited) || shares_a_general() || ctx.is_incomplete(member) {
         return;
     }
     let message = format!(

@@ -39,8 +39,8 @@ pub(super) fn check_use(ctx: &Context<'_>) {
         let range = ctx.syntax(namespace).range;
         let inside = uses[uses.partition_point(|&(offset, ..)| offset < range.start)..].iter();
         let inside = inside.take_while(|&&(offset, ..)| offset < range.end || namespace.node == NodeId::ROOT);
-        let used: HashSet<_> = inside.map(|&(_, name, target)| (name, target)).collect();
-        let reached: HashSet<_> = used.iter().flat_map(|&(_, target)| ctx.scopes(target)).collect();
+        let (used, targets): (HashSet<_>, HashSet<_>) = inside.map(|&(_, name, target)| (name, target)).unzip();
+        let reached: HashSet<_> = targets.into_iter().flat_map(|target| ctx.scopes(target)).collect();
         for import in imports.into_iter().filter(|&import| !is_used(ctx, import, &used, &reached)) {
             let syntax = ctx.syntax(import);
             let Some(path) = syntax.related(RelationKind::Target).next() else { continue };
@@ -53,16 +53,24 @@ pub(super) fn check_use(ctx: &Context<'_>) {
 }
 
 /// `reached` holds the elements that imported names refer to, and their owners.
-fn is_used(
-    ctx: &Context<'_>,
-    import: ElementId,
-    used: &HashSet<(Name, ElementId)>,
-    reached: &HashSet<ElementId>,
-) -> bool {
+fn is_used(ctx: &Context<'_>, import: ElementId, used: &HashSet<Name>, reached: &HashSet<ElementId>) -> bool {
     let Some(imported) = ctx.related(import, RelationKind::Target) else { return true };
     let access = if ctx.has(import, Flags::ALL) { Access::All } else { Access::Public };
-    let offers = |&(name, _): &(Name, ElementId)| ctx.visible_member(imported, name, access).is_some();
+    let offers_any = || {
+        let declaration = ctx.declaration(imported);
+        let has_only_its_own = !declaration.kind.is(Kind::Type) && ctx.imports(imported).next().is_none();
+        let is_offered = |name| ctx.visible_member(imported, name, access).is_some();
+        if has_only_its_own && ctx.summary(imported).members(imported.node).len() < used.len() {
+            let names = ctx
+                .members(imported)
+                .map(|member| ctx.declaration(member))
+                .flat_map(|member| [member.name, member.short_name]);
+            names.flatten().filter(|name| used.contains(name)).any(is_offered)
+        } else {
+            used.iter().copied().any(is_offered)
+        }
+    };
     reached.contains(&imported)
         || ctx.has(import, Flags::RECURSIVE) && !used.is_empty()
-        || ctx.has(import, Flags::WILDCARD) && used.iter().any(offers)
+        || ctx.has(import, Flags::WILDCARD) && offers_any()
 }

@@ -2,7 +2,9 @@
 
 use pipeline_diagnostics::codes;
 use pipeline_model::ElementId;
-use pipeline_syntax::{Element, Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot, UnaryOperator};
+use pipeline_syntax::{
+    Element, Expr, ExprKind, Flags, Kind, Language, RelationKind, Role, Slot, UnaryOperator, quoted,
+};
 
 use super::Context;
 
@@ -19,7 +21,7 @@ pub(super) fn check(ctx: &Context<'_>, id: ElementId, element: &Element) {
                 part.range,
                 format!("{what} is evaluated on the model, and this cannot be"),
             );
-            ctx.report(diagnostic.with_help("use literals, names and the standard operators"));
+            ctx.report(diagnostic.with_help("use literals, operators, and the names of features that no type owns"));
         }
     }
 }
@@ -30,9 +32,17 @@ fn needs_instances<'e>(ctx: &Context<'_>, expr: &'e Expr) -> Option<&'e Expr> {
         ExprKind::Unary(UnaryOperator::Complement, _) | ExprKind::Extent(_) | ExprKind::Quantity(..) => {
             return Some(expr);
         }
+        ExprKind::Reference(path) => {
+            let first = ctx.segment_target(ctx.file, path.steps().next()?.last()?)?;
+            let is_of_metadata =
+                ctx.scopes(first).any(|scope| ctx.kind(scope).is_any(&[Kind::Metaclass, Kind::MetadataFeature]));
+            if ctx.owning_type(first).is_some() && !is_of_metadata && !ctx.is_library(first) {
+                return Some(expr);
+            }
+        }
         ExprKind::Call(function, arguments) => {
             let has_body = arguments.iter().any(|argument| matches!(argument.value.kind, ExprKind::Body(_)));
-            if has_body || ctx.named(function).is_some_and(|function| !ctx.is_library(function)) {
+            if has_body || ctx.named(function).is_some_and(|function| !is_operator(ctx, function)) {
                 return Some(expr);
             }
         }
@@ -41,6 +51,13 @@ fn needs_instances<'e>(ctx: &Context<'_>, expr: &'e Expr) -> Option<&'e Expr> {
     let mut found = None;
     expr.for_each_operand(|operand| found = found.or_else(|| needs_instances(ctx, operand)));
     found
+}
+
+/// Whether an operator stands for the function. Its name is then a symbol or a keyword, but for two.
+fn is_operator(ctx: &Context<'_>, function: ElementId) -> bool {
+    let [package, name] = ctx.name_segments(function)[..] else { return false };
+    matches!(package.as_str(), "BaseFunctions" | "DataFunctions" | "ControlFunctions")
+        && (matches!(name.as_str(), "select" | "collect") || quoted(name.as_str(), Language::KerML) != name.as_str())
 }
 
 fn check_annotation(ctx: &Context<'_>, metadata: ElementId, element: &Element) {

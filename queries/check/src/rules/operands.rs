@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::dimensions::Dimension;
 use super::value_types::{self, ValueType};
-use super::{Context, calls};
+use super::{Context, calls, parentheses};
 
 pub(super) fn check(ctx: &Context<'_>, id: ElementId, element: &Element) {
     let mut assigned = None;
@@ -49,6 +49,9 @@ pub(super) fn check(ctx: &Context<'_>, id: ElementId, element: &Element) {
                 check_given(ctx, result, found, expr);
             }
             Slot::Value => check_given(ctx, value_types::of_element(ctx, id), found, expr),
+            Slot::By if !matches!(expr.kind, ExprKind::Reference(_)) => {
+                ctx.report(ctx.at(codes::INVALID_OPERAND, expr.range, "only a feature can satisfy a requirement"))
+            }
             Slot::Target => assigned = Some(found),
             Slot::Assigned => check_given(ctx, assigned.unwrap_or(ValueType::Unknown), found, expr),
             _ => {}
@@ -65,6 +68,7 @@ pub(super) fn check(ctx: &Context<'_>, id: ElementId, element: &Element) {
 }
 
 fn walk(ctx: &Context<'_>, expr: &Expr) -> ValueType {
+    parentheses::check(ctx, expr);
     let mut operands = SmallVec::<[ValueType; 3]>::new();
     expr.for_each_operand(|operand| operands.push(walk(ctx, operand)));
     let demand = |operand: &Expr, found: ValueType, is_met: bool, wanted: &str| {

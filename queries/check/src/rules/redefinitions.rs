@@ -1,7 +1,7 @@
 //! What a feature must keep of the features that it subsets or redefines.
 
 use pipeline_diagnostics::{TextRange, codes};
-use pipeline_model::ElementId;
+use pipeline_model::{ElementId, Way};
 use pipeline_syntax::{Element, Flags, RelationKind, Role, Slot};
 
 use super::Context;
@@ -102,7 +102,7 @@ fn check_value(ctx: &Context<'_>, feature: ElementId, element: &Element) {
     let Some(value) = element.operand(Slot::Value) else { return };
     let is_bound =
         |&redefined: &ElementId| ctx.declaration(redefined).flags & (Flags::VALUE | Flags::DEFAULT) == Flags::VALUE;
-    let Some(bound) = ctx.all_redefinitions(feature).into_iter().find(is_bound) else { return };
+    let Some(bound) = ctx.unlike_generals(feature, Way::Redefinitions).skip(1).find(is_bound) else { return };
     let sign = if ctx.has(bound, Flags::INITIAL) { ":=" } else { "=" };
     let name = ctx.qualified_name(bound);
     let message = format!("the value of `{name}` is given with `{sign}`, so a redefinition cannot replace it");

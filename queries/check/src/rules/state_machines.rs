@@ -22,21 +22,25 @@ pub(super) fn check_shorthand(ctx: &Context<'_>, succession: ElementId, element:
                 .with_help("remove it, or begin with `first start;`"),
         );
     } else if ctx.source(succession).is_some_and(|source| ctx.kind(source).is(Kind::StateUsage)) {
-        check_target(ctx, target);
+        check_end(ctx, "ends", target);
     }
 }
 
-fn check_target(ctx: &Context<'_>, target: Option<(&Path, ElementId)>) {
-    if let Some((path, target)) = target.filter(|&(_, target)| !ctx.kind(target).is(Kind::ActionUsage)) {
-        let message =
-            format!("a transition ends at a state or an action, but `{path}` is {}", ctx.kind(target).indefinite());
-        ctx.report_with(ctx.at(codes::WRONG_KIND, path.range(), message), target, "declared here");
-    }
+/// Returns whether it is wrong.
+fn check_end(ctx: &Context<'_>, verb: &str, end: Option<(&Path, ElementId)>) -> bool {
+    let Some((path, end)) = end.filter(|&(_, end)| !ctx.kind(end).is(Kind::ActionUsage)) else { return false };
+    let message =
+        format!("a transition {verb} at a state or an action, but `{path}` is {}", ctx.kind(end).indefinite());
+    ctx.report_with(ctx.at(codes::WRONG_KIND, path.range(), message), end, "declared here");
+    true
 }
 
 /// `validateTransitionUsageTriggerActions` and `validateTransitionUsageSuccession`
 pub(super) fn check_transition(ctx: &Context<'_>, transition: ElementId, element: &Element) {
-    check_target(ctx, ctx.resolved(element, RelationKind::Target).next());
+    check_end(ctx, "ends", ctx.resolved(element, RelationKind::Target).next());
+    if check_end(ctx, "starts", ctx.resolved(element, RelationKind::Source).next()) {
+        return;
+    }
     let Some(trigger) = ctx.members_in_role(transition, Role::Trigger).next() else { return };
     let Some(source) = ctx.source(transition).filter(|&source| !ctx.kind(source).is(Kind::StateUsage)) else { return };
     let message =

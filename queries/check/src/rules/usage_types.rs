@@ -1,7 +1,7 @@
 //! The kind of definition that each kind of usage may have, and the kind of usage that it may refer to.
 
 use pipeline_diagnostics::codes;
-use pipeline_model::{Edge, ElementId};
+use pipeline_model::{ElementId, Way};
 use pipeline_syntax::{Element, Flags, Kind, RelationKind, Role};
 
 use super::Context;
@@ -48,6 +48,14 @@ const REFERENCES: &[(Kind, Kind)] = &[
 ];
 
 pub(super) fn check(ctx: &Context<'_>, usage: ElementId, element: &Element) {
+    let owner = usage.at(element.owner);
+    // KerML's rule for a payload, that any type will do, is all that the OMG's implementation applies.
+    if element.role == Role::Payload && ctx.kind(owner).is(Kind::Flow) {
+        return;
+    }
+    // The ends of a message are events.
+    let is_event = element.role == Role::End && ctx.has(owner, Flags::MESSAGE);
+    let referring = if is_event { Kind::EventOccurrenceUsage } else { element.kind };
     let is_untyped =
         !ctx.edges(usage).iter().any(|edge| !edge.is_implied || edge.is_from_value || !ctx.is_library(edge.target));
     if is_untyped && element.kind == Kind::EnumerationUsage && element.role != Role::Variant {
@@ -57,13 +65,13 @@ pub(super) fn check(ctx: &Context<'_>, usage: ElementId, element: &Element) {
             "a value of an enumeration must have an enumeration definition as its type",
         );
         ctx.report(diagnostic.with_help("to define an enumeration, write `enum def`"));
-    } else if (!is_untyped || element.flags.contains(Flags::INDIVIDUAL)) && refers_rightly(ctx, element) {
+    } else if (!is_untyped || element.flags.contains(Flags::INDIVIDUAL)) && refers_rightly(ctx, element, referring) {
         check_types(ctx, usage, element);
     }
 }
 
-fn refers_rightly(ctx: &Context<'_>, element: &Element) -> bool {
-    let Some(&(_, wanted)) = REFERENCES.iter().find(|(kind, _)| element.kind.is(*kind)) else { return true };
+fn refers_rightly(ctx: &Context<'_>, element: &Element, referring: Kind) -> bool {
+    let Some(&(_, wanted)) = REFERENCES.iter().find(|(kind, _)| referring.is(*kind)) else { return true };
     let Some((path, found)) =
         ctx.resolved(element, RelationKind::References).find(|&(_, found)| !ctx.kind(found).is(wanted))
     else {
@@ -82,18 +90,18 @@ fn refers_rightly(ctx: &Context<'_>, element: &Element) -> bool {
 fn check_types(ctx: &Context<'_>, usage: ElementId, element: &Element) {
     let Some(&(_, wanted, count, words)) = TYPES.iter().find(|(kind, ..)| element.kind.is(*kind)) else { return };
     // Nearly every usage has one type of the right kind, which needs no walk through the library.
-    let is_own =
-        |edge: &Edge| edge.is_general() && !(edge.is_implied && ctx.is_library(edge.target) && !edge.is_from_value);
-    let features = ctx.reachable(usage, |edge| {
-        is_own(edge) && !edge.is(RelationKind::TypedBy) && ctx.kind(edge.target).is(Kind::Feature)
-    });
-    let mut written = features
-        .flat_map(|feature| ctx.edges(feature))
-        .filter(|edge| edge.is(RelationKind::TypedBy) || edge.is(RelationKind::TypedByConjugate));
-    let is_plain = written
-        .next()
-        .is_none_or(|first| ctx.kind(first.target).is(wanted) && written.all(|edge| edge.target == first.target));
-    if is_plain && !element.flags.contains(Flags::INDIVIDUAL) || ctx.is_incomplete(usage) {
+    let (mut first, mut has_several, mut fits) = (None, false, true);
+    for feature in ctx.unlike_generals(usage, Way::OwnFeatures) {
+        // A usage of another kind brings the library's type for that kind. Ends have a rule of their own for that.
+        fits &= element.kind.is(ctx.kind(feature))
+            || ctx.kind(feature) == Kind::ReferenceUsage
+            || element.role == Role::End;
+        for typing in ctx.edges(feature).iter().filter(|edge| edge.is_typing()) {
+            fits &= ctx.kind(typing.target).is(wanted);
+            has_several |= *first.get_or_insert(typing.target) != typing.target;
+        }
+    }
+    if fits && !has_several && !element.flags.contains(Flags::INDIVIDUAL) || ctx.is_incomplete(usage) {
         return;
     }
     let types = ctx.types(usage);
@@ -124,7 +132,7 @@ fn check_types(ctx: &Context<'_>, usage: ElementId, element: &Element) {
             format!("{what} must be typed by {article} {words}, but `{}` is {}", name(found), kind.indefinite()),
             help,
         );
-    } else if let (true, [first, second, ..]) = (count == Count::One || has_enumeration, &types[..]) {
+    } else if let (true, [first, second, ..]) = (has_several && (count == Count::One || has_enumeration), &types[..]) {
         let what = if has_enumeration { "a value of an enumeration".into() } else { what };
         report(
             *second,

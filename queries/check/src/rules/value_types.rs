@@ -1,6 +1,6 @@
 //! As much of a value's type as is certain. Whatever is in doubt is unknown, and no rule objects to that.
 
-use pipeline_model::{Edge, ElementId, small_integer};
+use pipeline_model::{ElementId, Way, small_integer};
 use pipeline_syntax::{BinaryOperator, Classification, Expr, ExprKind, Kind, UnaryOperator};
 
 use super::Context;
@@ -69,12 +69,10 @@ pub(super) fn of_element(ctx: &Context<'_>, element: ElementId) -> ValueType {
 
 /// The nearest type that says anything.
 fn of_feature(ctx: &Context<'_>, feature: ElementId) -> ValueType {
-    let is_followed =
-        |edge: &Edge| edge.is_general() && !(edge.is_implied && !edge.is_from_value && ctx.is_library(edge.target));
-    let features = ctx.reachable(feature, |edge| is_followed(edge) && ctx.kind(edge.target).is(Kind::Feature));
+    let features = ctx.unlike_generals(feature, Way::OwnFeatures);
     let types = features
         .flat_map(|feature| ctx.edges(feature))
-        .filter(|edge| is_followed(edge) && !ctx.kind(edge.target).is(Kind::Feature));
+        .filter(|edge| edge.is_typing() && !ctx.kind(edge.target).is(Kind::Feature));
     types
         .map(|edge| of_element(ctx, edge.target))
         .find(|&known| known != ValueType::Unknown)

@@ -140,3 +140,48 @@ fn a_long_chain_of_specializations_keeps_the_rules_of_a_short_one() {
         assert_eq!(messages, expected);
     }
 }
+
+#[test]
+fn a_long_chain_of_features_keeps_its_types_values_and_parameters() {
+    let link = |n: usize| {
+        let (value, result) = match n { 0 => return "part def D0 { attribute x : ScalarValues::String; part p; } calc def C0 { in a; } attribute v0 : ScalarValues::Boolean;".to_owned(),
+            150 => (r#" = "fixed""#, "return : ScalarValues::String; \"\""), _ => ("", "") };
+        let general = n - 1;
+        format!(
+            "part def D{n} :> D{general} {{ attribute :>> x{value}; ref :>> p; }}
+            calc def C{n} :> C{general} {{ {result} }} attribute v{n} = v{general};"
+        )
+    };
+    let last = r#"part def Last :> D599 { attribute :>> x = "again"; attribute :>> p; }
+        calc def Twice :> C599 { "" } attribute sum = v599 * C599(1, 2);"#;
+    let text: String = (0..600).map(link).chain([last.to_owned()]).collect();
+    let (db, files) = workspace(&[("chain.sysml", &text)]);
+    let messages: Vec<_> = check(&db, &files).into_iter().map(|diagnostic| diagnostic.message).collect();
+    let expected = [
+        "the value of `D150::x` is given with `=`, so a redefinition cannot replace it",
+        "an attribute must be typed by an attribute definition, but `Part` is a part definition",
+        "the calculation definition `Twice` already has a result expression, from `C150`",
+        "this operand must be a number, but is a Boolean",
+        "this operand must be a number, but is a string",
+        "`C599` takes 1 argument, but has 2",
+    ];
+    assert_eq!(messages, expected);
+}
+
+/// Packages with many imports share what they pass on, which must lose no name and let none through a filter.
+#[test]
+fn many_packages_may_all_import_each_other() {
+    let imports: String = (0..80).map(|n| format!("public import P{n}::*;")).collect();
+    let uses: String = (0..80).map(|n| format!("ref : D{n}; ref : Far{n};")).collect();
+    let package = |n| {
+        format!(
+            "package P{n} {{ {imports} public import Q{n}::*; public import Kept::*[false]; part def D{n}; {uses} }}
+        package Q{n} {{ part def Far{n}; }}"
+        )
+    };
+    let text: String =
+        (0..80).map(package).chain(["package Kept { part def Back; } part a : P7::Back;".to_owned()]).collect();
+    let (db, files) = workspace(&[("dense.sysml", &text)]);
+    let messages: Vec<_> = check(&db, &files).into_iter().map(|diagnostic| diagnostic.message).collect();
+    assert_eq!(messages, ["no type named `Back` in `P7`"]);
+}
