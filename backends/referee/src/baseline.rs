@@ -1,11 +1,12 @@
 //! The buckets as they were last agreed on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use pipeline_uml::Rules;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::repeated_keys::from_json;
 use crate::row::{Bucket, Row, counts};
 
 const FORMAT: u32 = 1;
@@ -32,7 +33,7 @@ impl Baseline {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let value: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let value: Value = from_json(text)?;
         match value["format"].as_u64() {
             None => Err("it was not written by `pipeline referee --update`".into()),
             Some(format) if format > u64::from(FORMAT) => {
@@ -57,18 +58,18 @@ impl Baseline {
 
     /// Each row that has changed its bucket, come or gone. Rows of one name are paired in order.
     pub fn moves(&self, now: &Self) -> Vec<String> {
-        let mut before: Vec<&Row> = self.rows.iter().collect();
+        let mut before: BTreeMap<_, VecDeque<&Row>> = BTreeMap::new();
+        self.rows.iter().for_each(|row| before.entry((&row.model, &row.name)).or_default().push_back(row));
         let mut moves = Vec::new();
         let mut note =
             |row: &Row, from: &str, to: &str| moves.push(format!("{}: {}: {from} -> {to}", row.model, row.name));
         for row in &now.rows {
-            let position = before.iter().position(|old| (&old.model, &old.name) == (&row.model, &row.name));
-            match position.map(|position| before.remove(position).bucket) {
+            match before.get_mut(&(&row.model, &row.name)).and_then(VecDeque::pop_front).map(|old| old.bucket) {
                 Some(bucket) if bucket == row.bucket => {}
                 bucket => note(row, bucket.map_or("absent", Bucket::word), row.bucket.word()),
             }
         }
-        before.into_iter().for_each(|row| note(row, row.bucket.word(), "absent"));
+        before.into_values().flatten().for_each(|row| note(row, row.bucket.word(), "absent"));
         let changed = self.counts.iter().filter(|(bucket, count)| now.counts.get(bucket) != Some(count));
         if moves.is_empty() {
             moves.extend(changed.map(|(bucket, count)| {

@@ -1,6 +1,7 @@
 //! The inputs of a run, as SysML expressions.
 
-use pipeline_uml::{Class, Feature, Outline, Port, Primitive, Sort, string_literal};
+use pipeline_syntax::string_literal;
+use pipeline_uml::{Class, Feature, Outline, Port, Primitive, Sort};
 
 use crate::record::Entry;
 use crate::values::{Datum, Features};

@@ -1,12 +1,12 @@
 //! Which bucket an activity goes in, and why.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pipeline_uml::{Emission, Id, Landmark, Outline, Rules, Unit};
 
 use crate::matching::{Pair, agree};
-use crate::record::{Entry, Firing};
+use crate::record::{ActionKey, Entry, Firing};
 use crate::row::{Bucket, Row};
 use crate::values::{Datum, Features, Results};
 
@@ -62,7 +62,13 @@ pub fn judge(
     if !row.reasons.is_empty() {
         return Row { bucket: Bucket::NotExpressible, ..row };
     }
-    let judge = Judge { entry, outline: &emission.outline, rules, expected: expected(entry, &emission.outline) };
+    let judge = Judge {
+        entry,
+        outline: &emission.outline,
+        rules,
+        expected: expected(entry, &emission.outline),
+        fired: entry.fired.iter().map(Firing::key).collect(),
+    };
     match observe() {
         Ok(observation) => judge.weigh(&observation, &mut row),
         Err(reason) => row.reasons.push(reason),
@@ -133,6 +139,7 @@ struct Judge<'a> {
     outline: &'a Outline,
     rules: Rules,
     expected: Results,
+    fired: BTreeSet<ActionKey<'a>>,
 }
 
 impl Judge<'_> {
@@ -167,11 +174,11 @@ impl Judge<'_> {
             .filter(|_| !self.entry.fired.is_empty())
             .map(|seen| self.firing_differences(seen))
             .unwrap_or_default();
-        let ran = |id: &Id| {
-            let mut own = self.outline.landmarks.iter().filter(|landmark| landmark.activity == *id).peekable();
-            own.peek().is_none() || own.any(|landmark| shown.is_some_and(|seen| is_performed(landmark, seen)))
-        };
-        row.activities = self.outline.activities.iter().map(|id| (id.clone(), ran(id))).collect();
+        let mut ran: BTreeMap<&Id, bool> = BTreeMap::new();
+        for landmark in &self.outline.landmarks {
+            *ran.entry(&landmark.activity).or_default() |= shown.is_some_and(|seen| is_performed(landmark, seen));
+        }
+        row.activities = self.outline.activities.iter().map(|id| (id.clone(), ran.get(id) != Some(&false))).collect();
         if row.reasons.is_empty() {
             row.bucket = Bucket::Pass;
             if differences.iter().any(|each| !each.is_empty()) {
@@ -270,9 +277,8 @@ impl Judge<'_> {
         reasons
     }
 
-    fn recorded(&self, landmark: &Landmark) -> impl Fn(&Firing) -> bool {
-        let (id, activity, name) = (landmark.id.clone(), landmark.activity_name.clone(), landmark.name.clone());
-        move |firing| firing.is_of(&id, &activity, &name)
+    fn is_recorded(&self, keys: [ActionKey<'_>; 2]) -> bool {
+        keys.iter().any(|key| self.fired.contains(key))
     }
 
     /// What keeps a translation that does nothing from passing.
@@ -289,13 +295,13 @@ impl Judge<'_> {
                 .behind
                 .iter()
                 .flatten()
-                .find(|(id, name)| fired.iter().any(|firing| firing.is_of(id, &accept.activity_name, name)));
+                .find(|(id, name)| self.is_recorded(ActionKey::both(id, &accept.activity_name, name)));
             reasons.extend(behind.map(|(_, name)| {
                 format!("it waits at `{}` for good, and the record goes on to `{name}`", accept.name)
             }));
         }
-        let raises =
-            |firing: &Firing| landmarks.iter().any(|landmark| landmark.is_raise && self.recorded(landmark)(firing));
+        let raising: BTreeSet<_> = landmarks.iter().filter(|landmark| landmark.is_raise).flat_map(keys).collect();
+        let raises = |firing: &Firing| raising.contains(&firing.key());
         match (seen.raised.is_empty(), fired.last()) {
             (true, Some(last)) if raises(last) && self.outline.raised.is_some() && !self.outline.has_handlers => {
                 reasons.push("the record ends with an exception, and the run does not".into());
@@ -324,17 +330,15 @@ impl Judge<'_> {
 
     /// The actions that the record fires and the run does not perform.
     fn unperformed<'s>(&'s self, seen: &'s Seen) -> impl Iterator<Item = &'s str> {
-        let is_missed = |firing: &&Firing| {
-            let mut own = self
-                .outline
-                .landmarks
-                .iter()
-                .filter(|landmark| firing.is_of(&landmark.id, &landmark.activity_name, &landmark.name))
-                .peekable();
-            // The library's own actions have no counterpart.
-            let is_ours = own.peek().is_some() || firing.activity == self.entry.name;
-            is_ours && !own.any(|landmark| is_performed(landmark, seen))
-        };
+        let mut performed: BTreeMap<ActionKey<'_>, bool> = BTreeMap::new();
+        for landmark in &self.outline.landmarks {
+            keys(landmark)
+                .into_iter()
+                .for_each(|key| *performed.entry(key).or_default() |= is_performed(landmark, seen));
+        }
+        // The library's own actions have no counterpart.
+        let is_missed =
+            |firing: &&Firing| performed.get(&firing.key()).map_or(firing.activity == self.entry.name, |ran| !ran);
         self.entry
             .fired
             .iter()
@@ -352,12 +356,16 @@ impl Judge<'_> {
             .iter()
             .filter(|landmark| landmark.is_action && landmark.behind.is_none() && is_performed(landmark, seen));
         let extra: BTreeSet<&str> = actions
-            .filter(|landmark| !self.entry.fired.iter().any(self.recorded(landmark)))
+            .filter(|landmark| !self.is_recorded(keys(landmark)))
             .map(|landmark| landmark.name.as_str())
             .collect();
         let missed = self.unperformed(seen).map(|name| format!("`{name}` fires only in the record"));
         missed.chain(extra.into_iter().map(|name| format!("`{name}` runs only here"))).collect()
     }
+}
+
+fn keys(landmark: &Landmark) -> [ActionKey<'_>; 2] {
+    ActionKey::both(&landmark.id, &landmark.activity_name, &landmark.name)
 }
 
 fn is_performed(landmark: &Landmark, seen: &Seen) -> bool {

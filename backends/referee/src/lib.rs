@@ -4,13 +4,16 @@ mod baseline;
 mod inputs;
 mod judge;
 mod matching;
+mod pins;
 mod record;
+mod repeated_keys;
 mod row;
 mod values;
 
 pub use baseline::Baseline;
 pub use inputs::inputs;
 pub use judge::{End, Observation, Seen, judge, judge_owned};
+pub use pins::Pin;
 pub use record::{Entry, Record};
 pub use row::{Bucket, Row, counts};
 pub use values::{Datum, Features, Object, Results};

@@ -8,11 +8,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::pins::{Pin, pins};
+use crate::repeated_keys::from_json;
 use crate::values::{Datum, Features, Object, Results};
 
 #[derive(Debug)]
 pub struct Record {
     pub provenance: Value,
+    pub pins: Vec<Pin>,
     pub entries: Vec<Entry>,
 }
 
@@ -60,9 +63,22 @@ pub(crate) struct Firing {
     _value: Option<IgnoredAny>,
 }
 
+/// How a record names an action: by its `xmi:id`, or else by the names of its activity and itself.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ActionKey<'a> {
+    Id(&'a str),
+    Names(&'a str, &'a str),
+}
+
+impl<'a> ActionKey<'a> {
+    pub(crate) fn both(id: &'a Id, activity: &'a str, action: &'a str) -> [Self; 2] {
+        [Self::Id(id.local()), Self::Names(activity, action)]
+    }
+}
+
 impl Firing {
-    pub(crate) fn is_of(&self, id: &Id, activity: &str, action: &str) -> bool {
-        self.id.as_ref().map_or(self.activity == activity && self.action == action, |own| own == id.local())
+    pub(crate) fn key(&self) -> ActionKey<'_> {
+        self.id.as_deref().map_or(ActionKey::Names(&self.activity, &self.action), ActionKey::Id)
     }
 }
 
@@ -98,25 +114,16 @@ struct WrittenEntry {
 
 impl Record {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let written: Written = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        let is_pin = |model: &Value| model["file"].is_string() && model["digest"].is_string();
-        if written.provenance.get("models").is_some_and(|all| !all.as_array().is_some_and(|all| all.iter().all(is_pin)))
-        {
-            return Err("the `models` of its provenance must be a list, with a `file` and a `digest` for each".into());
-        }
+        let written: Written = from_json(text)?;
         let entry = |written: WrittenEntry| {
             let name = written.name.clone();
             Entry::new(written).map_err(|problem| format!("in the entry for `{name}`: {problem}"))
         };
         Ok(Self {
+            pins: pins(&written.provenance)?,
             provenance: written.provenance,
             entries: written.activities.into_iter().map(entry).collect::<Result<_, _>>()?,
         })
-    }
-
-    /// The SHA-256 of the model that the record was made from.
-    pub fn digest(&self, model: &str) -> Option<&str> {
-        self.provenance["models"].as_array()?.iter().find(|each| each["file"] == model)?["digest"].as_str()
     }
 }
 
@@ -151,6 +158,10 @@ fn only_keys(written: &Value, known: &[&str]) -> Result<(), String> {
         Some(key) => Err(format!("unknown field `{key}`, expected one of `{}`", known.join("`, `"))),
         None => Ok(()),
     }
+}
+
+fn differ<T: PartialEq>(first: &Option<T>, second: &Option<T>) -> bool {
+    first.is_some() && second.is_some() && first != second
 }
 
 #[derive(Default)]
@@ -229,8 +240,11 @@ impl Reader {
         let index = id.map_or(fresh, |id| *self.ids.entry(id.to_owned()).or_insert(fresh));
         self.objects.resize_with(fresh.max(index + 1), Object::default);
         let object = &mut self.objects[index];
-        object.ty = object.ty.take().or(ty.filter(|ty| !ty.is_empty()));
-        object.features = features.or(object.features.take());
+        let ty = ty.filter(|ty| !ty.is_empty());
+        if differ(&object.ty, &ty) || differ(&object.features, &features) {
+            return Err(format!("the object `{}` is described twice, in different ways", id.unwrap_or_default()));
+        }
+        (object.ty, object.features) = (object.ty.take().or(ty), object.features.take().or(features));
         Ok(Some(Datum::Object(index)))
     }
 }
@@ -259,14 +273,34 @@ mod tests {
             (r#""outputs": {"b": {"id": "b", "type": "Book", "feature": {}}}"#, "`feature`"),
             (r#""outputs": {"n": {"knd": "Real", "value": 1}}"#, "`knd`"),
             (r#""outputs": [{"parameter": "n", "values": 1}, {"parameter": "n", "values": 2}]"#, "twice"),
+            (r#""outputs": {"n": 1, "n": 2}"#, "the key `n` is repeated at line 1"),
+            (r#""outputs": {"b": {"id": "b", "type": "B", "features": {"x": 1, "x": 2}}}"#, "the key `x` is repeated"),
+            (
+                r#""outputs": {"b": [{"id": "b", "features": {"x": 1}}, {"id": "b", "features": {"x": 2}}]}"#,
+                "described twice",
+            ),
             (r#""executed": false, "outputs": {"n": 1}"#, "not executed"),
         ] {
             let error = Record::parse(&format!(r#"{{"activities": [{{"name": "A", {members}}}]}}"#)).unwrap_err();
             assert!(error.contains(problem), "{error}");
         }
-        for text in [r#""provenence": {}"#, r#""provenance": {"models": [{"file": "a.uml", "sha": "0"}]}"#] {
+        for text in [
+            r#""provenence": {}"#,
+            r#""provenance": {"models": [{"file": "a.uml", "sha": "0"}]}"#,
+            r#""provenance": {"modles": [{"file": "a.uml", "sha": "0"}]}"#,
+            r#""provenance": {"sources": [{"file": "a.uml", "digest": "0"}]}"#,
+            r#""provenance": {"model": {"file": "a.uml", "digest": "0"}}"#,
+            r#""provenance": {"file": "a.uml", "digest": "0"}"#,
+        ] {
             assert!(Record::parse(&format!(r#"{{"activities": [], {text}}}"#)).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_provenance_may_hold_notes_beside_its_pins() {
+        let text = r#"{"activities": [], "provenance": {"model": "Lift", "tool": {"file": "a.jar", "digest": "1"},
+            "models": [{"file": "uml/a.uml", "digest": "0"}]}}"#;
+        assert_eq!(Record::parse(text).unwrap().pins, [Pin { file: "a.uml".into(), digest: "0".into() }]);
     }
 
     #[test]

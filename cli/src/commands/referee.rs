@@ -5,19 +5,19 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{ArgGroup, Args};
+use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, TextRange, codes};
-use pipeline_migration::read_xmi;
+use pipeline_migration::{model_name, read_xmi};
 use pipeline_model::{Database, File, in_parallel};
 use pipeline_referee::{Baseline, Bucket, Entry, Record, Row, counts, judge, judge_owned};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
-use super::emit::{Named, RulesOption, activities, contents, ensure_unedited, uml_files};
 use crate::exit::Exit;
 use crate::limits::Limits;
-use crate::migration::Observer;
+use crate::migration::{Named, Observer, RulesOption, activities, contents, ensure_unedited, uml_files};
 use crate::options::{Common, OutputFormat};
 use crate::output::{digest, write_durably, write_file};
 use crate::project::read_text;
@@ -70,36 +70,63 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     job.run(|round| referee(round, arguments, &observer))
 }
 
-fn model_name(db: &Database, file: File) -> String {
-    file.path(db).file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 /// A record is true only of the files that it was made from.
 fn stale(db: &Database, file: File, record: &Record) -> Result<Option<Diagnostic>> {
-    let Some(recorded) = record.digest(&model_name(db, file)) else { return Ok(None) };
+    let name = model_name(db, file);
+    let pinned: Vec<_> = record.pins.iter().filter(|pin| pin.file == name).map(|pin| &pin.digest).collect();
+    let Some(recorded) = pinned.first() else { return Ok(None) };
     let bytes = fs::read(file.path(db)).with_context(|| format!("cannot read {}", file.path(db).display()))?;
     let digest = digest(bytes);
     let message =
         format!("this is not the file that the record was made from: its SHA-256 digest is {digest}, not {recorded}");
     let diagnostic = Diagnostic::new(codes::STALE_RECORD, TextRange::default().in_file(file.id(db)), message);
-    Ok((!digest.eq_ignore_ascii_case(recorded))
+    Ok(pinned
+        .iter()
+        .all(|pinned| !digest.eq_ignore_ascii_case(pinned))
         .then(|| diagnostic.with_help("get the pinned file, with its own line ends, or make the record again")))
 }
 
-/// By id where the record gives one that the model has, and else by name.
-fn activity_of<'a, 'db>(db: &Database, entry: &Entry, all: &'a [Named<'db>]) -> Result<&'a Named<'db>, String> {
-    let in_model = |each: &&Named| entry.model.as_ref().is_none_or(|model| *model == model_name(db, each.subject.file));
-    let by_id: Vec<_> =
-        all.iter().filter(|each| entry.id.as_deref() == Some(each.subject.activity.local())).filter(in_model).collect();
-    let found = if by_id.is_empty() {
-        all.iter().filter(|each| each.name == entry.name).filter(in_model).collect()
-    } else {
-        by_id
-    };
-    match found[..] {
-        [only] => Ok(only),
-        [] => Err("no activity has this name".into()),
-        _ => Err("several activities have this name: give the entry an `id` or a `model`".into()),
+/// A pin that names no known file, beside a file that has none, is likely a slip in that file's name.
+fn ensure_pins_apply(record: &Record, names: &BTreeSet<String>) -> Result<()> {
+    let recorded: HashSet<_> = record.entries.iter().filter_map(|entry| entry.model.as_ref()).collect();
+    let pinned: HashSet<_> = record.pins.iter().map(|pin| &pin.file).collect();
+    let stray = record.pins.iter().find(|pin| !names.contains(&pin.file) && !recorded.contains(&pin.file));
+    if let Some((stray, unpinned)) = stray.zip(names.iter().find(|name| !pinned.contains(name))) {
+        bail!("the record pins {}, which is not among the models, and does not pin {unpinned}", stray.file);
+    }
+    Ok(())
+}
+
+/// The activities by their ids and by their names.
+struct Activities<'a, 'db> {
+    by_id: HashMap<&'a str, Vec<&'a Named<'db>>>,
+    by_name: HashMap<&'a str, Vec<&'a Named<'db>>>,
+}
+
+impl<'a, 'db> Activities<'a, 'db> {
+    fn new(all: &'a [Named<'db>]) -> Self {
+        let mut activities = Self { by_id: HashMap::default(), by_name: HashMap::default() };
+        for each in all {
+            activities.by_id.entry(each.subject.activity.local()).or_default().push(each);
+            activities.by_name.entry(each.name).or_default().push(each);
+        }
+        activities
+    }
+
+    /// By id where the record gives one that the model has, and else by name.
+    fn of(&self, entry: &Entry) -> Result<&'a Named<'db>, String> {
+        let in_model = |all: Option<&Vec<&'a Named<'db>>>| -> Vec<_> {
+            let is_meant =
+                |each: &&Named| entry.model.as_ref().is_none_or(|model| model == each.subject.activity.file());
+            all.into_iter().flatten().copied().filter(is_meant).collect()
+        };
+        let by_id = in_model(entry.id.as_deref().and_then(|id| self.by_id.get(id)));
+        let found = if by_id.is_empty() { in_model(self.by_name.get(entry.name.as_str())) } else { by_id };
+        match found[..] {
+            [only] => Ok(only),
+            [] => Err("no activity has this name".into()),
+            _ => Err("several activities have this name: give the entry an `id` or a `model`".into()),
+        }
     }
 }
 
@@ -121,11 +148,13 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
     }
 
     let all = activities(db, &files, rules);
-    let names: Vec<String> = files.iter().map(|&file| model_name(db, file)).collect();
+    let names: BTreeSet<String> = files.iter().map(|&file| model_name(db, file)).collect();
+    ensure_pins_apply(&record, &names)?;
+    let index = Activities::new(&all);
     let entries = record.entries.iter().filter(|entry| entry.model.as_ref().is_none_or(|model| names.contains(model)));
-    let entries: Vec<(&Entry, _)> = entries.map(|entry| (entry, activity_of(db, entry, &all))).collect();
+    let entries: Vec<(&Entry, _)> = entries.map(|entry| (entry, index.of(entry))).collect();
     let is_wanted = |entry: &Entry| arguments.filter.as_ref().is_none_or(|text| entry.name.contains(text));
-    ensure!(!entries.is_empty(), "{path} has no entry for {}", names.join(" or "));
+    ensure!(!entries.is_empty(), "{path} has no entry for {}", Vec::from_iter(names).join(" or "));
     ensure!(
         entries.iter().any(|(entry, _)| is_wanted(entry)),
         "no activity of the record has `{}` in its name",
@@ -164,14 +193,12 @@ fn referee(round: &Round<'_>, arguments: &Arguments, observer: &Observer) -> Res
         row.model = model;
         rows.push(row);
     }
-    let is_recorded = |each: &&Named| {
-        entries.iter().any(|(_, named)| named.as_ref().is_ok_and(|named| named.subject == each.subject))
-    };
-    let unrecorded: Vec<&str> = all.iter().filter(|each| !is_recorded(each)).map(|each| each.name).collect();
-
+    let recorded: HashSet<_> = entries.iter().filter_map(|(_, named)| Some(&named.as_ref().ok()?.subject)).collect();
+    let unrecorded: Vec<&str> =
+        all.iter().filter(|each| !recorded.contains(&each.subject)).map(|each| each.name).collect();
     report.text = text(&rows, unrecorded.len());
     let other_models = record.entries.iter().filter_map(|entry| entry.model.as_ref());
-    let other_models: BTreeSet<&String> = other_models.filter(|model| !names.contains(model)).collect();
+    let other_models: BTreeSet<&String> = other_models.filter(|model| !names.contains(*model)).collect();
     for model in &other_models {
         writeln!(report.text, "The entries for {} are not judged: no such file was given.", printable(model))?;
     }

@@ -8,7 +8,7 @@ use pipeline_migration::read_xmi;
 use pipeline_model::{Database, File};
 use pipeline_uml::Rules;
 
-use crate::commands::emit::{activities, difference};
+use super::{activities, difference};
 use crate::output::write_durably;
 use crate::project::read_text;
 

@@ -118,6 +118,9 @@ fn a_model_with_another_digest_is_not_judged() {
     );
     folder.write("record.json", record("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad").to_string());
     assert_eq!(findings(&referee(&folder, &[]).1), ["model.uml:1 malformed-xmi"]);
+    folder.write("record.json", record("00").to_string().replace("model.uml", "modle.uml"));
+    let output = folder.run(&REFEREE);
+    assert!(output.status == 2 && output.stderr.contains("pins modle.uml"), "{}", output.stderr);
 }
 
 #[test]

@@ -97,6 +97,36 @@ fn a_mistake_is_refused_with_its_reason() {
 }
 
 #[test]
+fn an_object_must_be_able_to_have_the_class_that_is_needed() {
+    let class = |name: &str, generals: &[&str]| {
+        let generals: String =
+            generals.iter().map(|general| format!(r#"<generalization general="{general}"/>"#)).collect();
+        format!(
+            r#"<packagedElement xmi:type="uml:Class" xmi:id="{name}" name="{name}">{generals}<ownedAttribute xmi:id="{name}.a"/></packagedElement>"#
+        )
+    };
+    let classes = [class("Boat", &[]), class("Car", &[]), class("Van", &["Car"])].concat();
+    let given = |found: &str, rest: &str| {
+        let input = parameter("n", "in", "").replace(&typed("Integer"), &format!(r##"<type href="#{found}"/>"##));
+        let output = parameter("y", "out", "").replace(&typed("Integer"), r##"<type href="#Car"/>"##);
+        emit(&(activity("A", &[&input, &output, rest].concat()) + &classes)).1["activities"][0]["reasons"].to_string()
+    };
+    let read = |feature: &str| {
+        node(
+            "ReadStructuralFeatureAction",
+            "r",
+            &format!(r##"<object xmi:id="r.x"/><structuralFeature href="#{feature}"/>"##),
+        ) + &edge("n", "r.x", "")
+    };
+    for (found, rest) in [("Van", edge("n", "y", "")), ("Van", read("Car.a")), ("Car", read("Van.a"))] {
+        assert_eq!(given(found, &rest), "[]");
+    }
+    for rest in [edge("n", "y", ""), read("Car.a")] {
+        assert!(given("Boat", &rest).contains("of type `Boat`, where `Car` is needed"), "{rest}");
+    }
+}
+
+#[test]
 fn a_drawing_keeps_its_file_and_is_warned() {
     let (status, report) = emit(&model("", &(node("OpaqueAction", "work", "") + &edge("work", "y", ""))));
     assert!(status == 0 && report["activities"][0]["text"].is_string(), "{report}");

@@ -1,5 +1,7 @@
 //! Which constructs of a unit a rule set cannot translate, before any text is written.
 
+use foldhash::HashMap;
+
 use crate::finding::{Finding, Gravity};
 use crate::model::{
     Access, Activity, Behavior, ClassifierKind, Id, Kind, LinkAccess, Node, Parameter, Primitive, Role, Slot, Type,
@@ -50,8 +52,11 @@ pub fn classify(unit: &Unit, rules: Rules) -> Vec<Finding> {
             }
         }
     }
-    for (referrer, missing) in &unit.missing {
-        findings.push(unresolved(unit, referrer, missing));
+    if !unit.missing.is_empty() {
+        let referrers = referrers(unit);
+        findings.extend(
+            unit.missing.iter().map(|(referrer, missing)| unresolved(unit, referrer, referrers.get(referrer), missing)),
+        );
     }
     findings
 }
@@ -60,25 +65,30 @@ const UNLIMITED: &str = "`ScalarValues` has no UnlimitedNatural";
 const EXCEPTIONS: &str = "SysML has no exceptions";
 const LINKS: &str = "SysML actions neither make nor read links";
 
-fn unresolved(unit: &Unit, referrer: &Id, missing: &Id) -> Finding {
-    let named = |activity: &Activity| {
+/// The activity, the construct and the name of an element that may refer to another.
+type Referrer<'a> = (&'a Id, &'a str, &'a str);
+
+fn referrers(unit: &Unit) -> HashMap<&Id, Referrer<'_>> {
+    let (elements, mut referrers) = (&unit.elements, HashMap::default());
+    let mut note = |activity, (id, construct, name)| _ = referrers.entry(id).or_insert((activity, construct, name));
+    for activity in elements.activities.values() {
         let nodes = activity.nodes.iter().map(|node| (&node.id, node.metaclass.as_str(), node.name.as_str()));
         let parameters = activity.parameters.iter().map(|each| (&each.id, "Parameter", each.name.as_str()));
         let edges = activity.edges.iter().map(|edge| (&edge.id, "guard", ""));
-        let found = nodes.chain(parameters).chain(edges).find(|(id, ..)| *id == referrer);
-        found.map(|(_, construct, name)| (activity.id.clone(), construct.to_owned(), name.to_owned()))
-    };
-    let elements = &unit.elements;
-    let (activity, construct, name) = elements.activities.values().find_map(|each| named(each)).unwrap_or_else(|| {
-        let property = elements.properties.get(referrer).map(|each| ("Property", each.name.as_str()));
-        let classifier = elements.classifiers.get(referrer).map(|each| ("Classifier", each.name.as_str()));
-        let (construct, name) = property.or(classifier).unwrap_or(("Parameter", ""));
-        (unit.entry.clone(), construct.to_owned(), name.to_owned())
-    });
+        nodes.chain(parameters).chain(edges).for_each(|each| note(&activity.id, each));
+    }
+    let properties = elements.properties.iter().map(|(id, each)| (id, "Property", each.name.as_str()));
+    let classifiers = elements.classifiers.iter().map(|(id, each)| (id, "Classifier", each.name.as_str()));
+    properties.chain(classifiers).for_each(|each| note(&unit.entry, each));
+    referrers
+}
+
+fn unresolved(unit: &Unit, referrer: &Id, described: Option<&Referrer<'_>>, missing: &Id) -> Finding {
+    let (activity, construct, name) = described.copied().unwrap_or((&unit.entry, "Parameter", ""));
     let problem = if missing.is_ambiguous() { "is the id of several elements" } else { "cannot be found" };
     let reason = format!("it refers to `{}` in `{}`, which {problem}", missing.local().trim_end(), missing.file());
-    let place = if name.is_empty() { &construct } else { &name };
-    Finding::new(unit, Gravity::Refused, &activity, referrer, &construct, place, reason)
+    let place = if name.is_empty() { construct } else { name };
+    Finding::new(unit, Gravity::Refused, activity, referrer, construct, place, reason)
 }
 
 /// What keeps the default of a parameter from being carried over.
@@ -175,7 +185,7 @@ fn malformed(unit: &Unit, activity: &Activity, node: &Node) -> Option<String> {
             Some(_) => None,
             None => {
                 let callee = unit.elements.activities.get(id)?;
-                let started = unit.elements.classifiers.values().any(|each| unit.started(each).as_ref() == Some(id));
+                let started = unit.of_objects.contains(id);
                 let inputs = callee.parameters.iter().filter(|each| each.is_input()).count();
                 let outputs = callee.parameters.iter().filter(|each| each.is_output()).count();
                 let both = started.then(|| format!("`{}` is both called and the behaviour of an object", callee.name));

@@ -14,17 +14,18 @@ mod steps;
 mod structured;
 mod text;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use pipeline_syntax::string_literal;
 
 use self::names::{Names, spelled};
 pub use self::outline::{Class, Feature, Landmark, Outline, Port, Sort};
-use self::text::{Item, comment, declaration, line, paragraphs, quoted};
+use self::text::{Item, comment, declaration, line, paragraphs};
 use crate::finding::{Finding, Gravity};
 use crate::flow::{Analysis, analyze};
-use crate::model::{Activity, Classifier, ClassifierKind, Id, Kind, Primitive, Text, Type, Value};
+use crate::model::{Activity, Classifier, ClassifierKind, Id, Kind, Node, Primitive, Text, Type, Value};
 use crate::{Rules, Unit};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,6 +102,12 @@ struct File<'a> {
     package: RefCell<Names>,
     /// The names of parameters and features, which stay even where they hide a name of the library.
     kept: HashSet<String>,
+    /// The activity of each parameter whose name no feature has.
+    parameter_owners: HashMap<String, &'a Activity>,
+    /// Each caller with each of its callees.
+    calls: HashSet<(&'a Id, &'a Id)>,
+    /// Of all nodes and pins.
+    node_names: OnceCell<HashSet<String>>,
     /// For each association end, the feature in which an object lists its links to that end.
     link_lists: BTreeMap<Id, String>,
     /// The activities that an exception may leave, and those that are told their object, each with that parameter.
@@ -109,8 +116,9 @@ struct File<'a> {
     /// The direct members of each action definition that is written so far.
     members: BTreeMap<Id, HashSet<String>>,
     imports: RefCell<BTreeSet<&'static str>>,
-    /// The definitions that an encoding needs, by their names, each made when it is first used.
-    helpers: RefCell<Vec<(String, String, Item)>>,
+    /// The definitions that an encoding needs, each made when it is first used, and their names by key.
+    helpers: RefCell<Vec<Item>>,
+    helper_names: RefCell<HashMap<String, String>>,
     findings: RefCell<Vec<Finding>>,
 }
 
@@ -122,12 +130,26 @@ impl<'a> File<'a> {
             names: BTreeMap::new(),
             package: RefCell::default(),
             kept: HashSet::default(),
+            parameter_owners: HashMap::default(),
+            calls: analysis
+                .order
+                .iter()
+                .flat_map(|caller| {
+                    caller
+                        .nodes
+                        .iter()
+                        .flat_map(|node| analysis.unit.callees(&node.kind))
+                        .map(|callee| (&caller.id, &callee.id))
+                })
+                .collect(),
+            node_names: OnceCell::new(),
             link_lists: BTreeMap::new(),
             raised: BTreeMap::new(),
             contexts: BTreeMap::new(),
             members: BTreeMap::new(),
             imports: RefCell::default(),
             helpers: RefCell::default(),
+            helper_names: RefCell::default(),
             findings: RefCell::default(),
         };
         file.name_features();
@@ -240,11 +262,15 @@ impl<'a> File<'a> {
                 .iter()
                 .map(|each| (each.id.clone(), claim(&each.name, uses[each.name.as_str()] > 1)))
                 .collect();
-            let raises =
-                unit.called_from(activity).iter().flat_map(|each| &each.nodes).any(|node| node.kind == Kind::Raise);
+            let raises = unit.raises
+                && unit.called_from(activity).iter().flat_map(|each| &each.nodes).any(|node| node.kind == Kind::Raise);
             self.raised.extend(raises.then(|| (activity.id.clone(), claim("raised", false))));
             let context = self.needs_context(activity).then(|| (activity.id.clone(), claim("self_", false)));
             self.contexts.extend(context);
+            // A parameter of the entry may have the name of a feature.
+            self.parameter_owners.extend(
+                names.iter().filter(|(_, name)| !self.kept.contains(name)).map(|(_, name)| (name.clone(), activity)),
+            );
             self.names.extend(names);
         }
         self.kept.extend(given.taken);
@@ -386,23 +412,18 @@ impl<'a> File<'a> {
 
     /// The name of the helper definition that `key` stands for.
     fn helper(&self, key: String, name: &str, is_taken: &dyn Fn(&str) -> bool, make: &dyn Fn(&str) -> Item) -> String {
-        if let Some((_, name, _)) = self.helpers.borrow().iter().find(|(known, ..)| *known == key) {
+        if let Some(name) = self.helper_names.borrow().get(&key) {
             return name.clone();
         }
-        let is_taken = |name: &str| {
-            is_taken(name)
-                || self.kept.contains(name)
-                || self.unit.nodes().any(|node| node.name == name || node.pins.iter().any(|pin| pin.name == name))
-        };
+        let of_node = |node: &'a Node| node.pins.iter().map(|pin| &pin.name).chain([&node.name]).cloned();
+        let node_names = self.node_names.get_or_init(|| self.unit.nodes().flat_map(of_node).collect());
+        let is_taken = |name: &str| is_taken(name) || self.kept.contains(name) || node_names.contains(name);
         let name = spelled(&self.package.borrow_mut().fresh(name, "Condition", &is_taken));
         let item = make(&name);
-        self.helpers.borrow_mut().push((key, name.clone(), item));
+        self.helpers.borrow_mut().push(item);
+        self.helper_names.borrow_mut().insert(key, name.clone());
         name
     }
-}
-
-pub fn string_literal(text: &str) -> String {
-    quoted(text, '"')
 }
 
 /// The text of something opaque, or its name if it has none.
@@ -410,6 +431,6 @@ fn representations(text: &Text, name: &str) -> Vec<Item> {
     let untold = [(String::new(), if text.name.is_empty() { name } else { &text.name }.to_owned())];
     let bodies = if text.bodies.is_empty() { &untold[..] } else { &text.bodies };
     let language =
-        |language: &str| format!("language {} ", quoted(if language.is_empty() { "text" } else { language }, '"'));
+        |language: &str| format!("language {} ", string_literal(if language.is_empty() { "text" } else { language }));
     bodies.iter().map(|(name, body)| comment(&language(name), body)).collect()
 }

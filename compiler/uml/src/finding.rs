@@ -5,7 +5,7 @@ use pipeline_diagnostics::{Diagnostic, Span, codes};
 use crate::Unit;
 use crate::model::Id;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Gravity {
     /// The classifier knows no rule for it. Nothing is emitted.
     Refused,

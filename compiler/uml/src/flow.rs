@@ -8,6 +8,7 @@ mod choices;
 mod graph;
 mod groups;
 mod mistakes;
+mod normalising;
 mod occasions;
 mod order;
 mod parts;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 
 pub(crate) use self::choices::choices;
 pub(crate) use self::graph::Graph;
+use self::graph::Remark;
 pub(crate) use self::plan::Plan;
 use self::plan::{Cause, Planner};
 pub(crate) use self::widths::Widths;
@@ -137,19 +139,19 @@ impl<'a> Analysis<'a> {
                 .filter_map(|&(node, cause)| Some((node, cause.warning(self.rules)?)));
             remarks.extend(reasons.map(|(node, reason)| graph.remark(Gravity::Inexact, node, reason)));
         }
-        for remark in remarks {
-            let finding = Finding::new(
+        let mut seen = foldhash::HashSet::default();
+        for Remark { gravity, element, construct, place, reason } in
+            remarks.iter().filter(|&remark| seen.insert(remark))
+        {
+            self.findings.push(Finding::new(
                 self.unit,
-                remark.gravity,
+                *gravity,
                 &activity.id,
-                &remark.element,
-                &remark.construct,
-                &remark.place,
-                remark.reason,
-            );
-            if !self.findings.contains(&finding) {
-                self.findings.push(finding);
-            }
+                element,
+                construct,
+                place,
+                reason.clone(),
+            ));
         }
         let outputs = (0..inputs.len()).map(|parameter| plan.output(parameter)).collect();
         self.activities.insert(activity.id.clone(), Analyzed { graph, plan, outputs });

@@ -12,7 +12,7 @@ mod unit;
 mod xmi;
 
 pub use classify::classify;
-pub use emit::{Class, Emission, Feature, Landmark, Outline, Port, Sort, emit, string_literal};
+pub use emit::{Class, Emission, Feature, Landmark, Outline, Port, Sort, emit};
 pub use finding::{Finding, Gravity};
 pub use model::{Id, Primitive};
 pub use unit::{Unit, unit};

@@ -253,6 +253,8 @@ pub(crate) struct Activity {
     pub parameters: Vec<Parameter>,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+    /// For each end that edges lead to, the node that they come from, if there is only one edge.
+    pub sources: foldhash::HashMap<End, Option<usize>>,
     /// The names and comments of edges, and the comments of pins, which may have no element of their own in SysML.
     pub notes: Vec<String>,
     /// What the reader met that no rule set translates.

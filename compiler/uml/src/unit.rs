@@ -16,6 +16,11 @@ pub struct Unit {
     pub(crate) callers: BTreeMap<Id, (Id, Id)>,
     /// The elements that refer to something that cannot be found: the referrer, and the missing id.
     pub(crate) missing: BTreeSet<(Id, Id)>,
+    /// The behaviours that objects run once they are started.
+    pub(crate) of_objects: BTreeSet<Id>,
+    pub(crate) reads_extents: bool,
+    pub(crate) destroys: bool,
+    pub(crate) raises: bool,
 }
 
 /// Gathers the unit of `activity` from the documents that `find` gives for file names.
@@ -25,6 +30,10 @@ pub fn unit<'a>(activity: &Id, find: &dyn Fn(&str) -> Option<&'a Document>) -> U
         elements: Elements::default(),
         callers: BTreeMap::new(),
         missing: BTreeSet::new(),
+        of_objects: BTreeSet::new(),
+        reads_extents: false,
+        destroys: false,
+        raises: false,
     };
     let mut gatherer = Gatherer { unit, find, pending: VecDeque::new(), types: Vec::new() };
     gatherer.behavior(activity, activity, activity);
@@ -38,7 +47,15 @@ pub fn unit<'a>(activity: &Id, find: &dyn Fn(&str) -> Option<&'a Document>) -> U
         }
         gatherer.dispatched();
     }
-    gatherer.unit
+    let unit = gatherer.unit;
+    let has = |test: fn(&Kind) -> bool| unit.nodes().any(|node| test(&node.kind));
+    Unit {
+        of_objects: unit.elements.classifiers.values().filter_map(|each| unit.started(each)).collect(),
+        reads_extents: has(|kind| matches!(kind, Kind::ReadExtent(_))),
+        destroys: has(|kind| matches!(kind, Kind::Destroy { .. })),
+        raises: has(|kind| *kind == Kind::Raise),
+        ..unit
+    }
 }
 
 struct Gatherer<'a, 'f> {
@@ -237,12 +254,10 @@ impl Unit {
 
     /// The classifier and then its generals, each once.
     pub(crate) fn lineage(&self, id: &Id) -> Vec<&Classifier> {
-        let mut found: Vec<&Classifier> = Vec::new();
+        let (mut found, mut seen) = (Vec::new(), foldhash::HashSet::default());
         let mut pending = vec![id];
         while let Some(id) = pending.pop() {
-            if let Some(classifier) =
-                self.elements.classifiers.get(id).filter(|_| found.iter().all(|each| each.id != *id))
-            {
+            if let Some(classifier) = self.elements.classifiers.get(id).map(Arc::as_ref).filter(|_| seen.insert(id)) {
                 found.push(classifier);
                 pending.extend(classifier.generals.iter().rev());
             }
@@ -251,7 +266,7 @@ impl Unit {
     }
 
     pub(crate) fn specializes(&self, special: &Id, general: &Id) -> bool {
-        self.lineage(special).iter().any(|each| each.id == *general)
+        special == general || self.lineage(special).iter().any(|each| each.id == *general)
     }
 
     pub(crate) fn own_attributes(&self, classifier: &Classifier) -> impl Iterator<Item = &Property> {

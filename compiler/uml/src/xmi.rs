@@ -86,20 +86,38 @@ pub fn read(name: &str, file: FileId, text: &str) -> Document {
 }
 
 fn too_deep(text: &str) -> Option<usize> {
-    let mut depth = 0usize;
-    let mut at = 0;
-    for piece in text.split('<') {
-        match piece.as_bytes().first() {
-            Some(b'/') => depth = depth.saturating_sub(1),
-            Some(b'!' | b'?') | None => {}
-            Some(_) => depth += usize::from(!piece.trim_end().ends_with("/>")),
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(start) = text[at..].find('<').map(|offset| at + offset) {
+        let markup = &text[start..];
+        let skipped = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")]
+            .into_iter()
+            .find(|(opening, _)| markup.starts_with(opening));
+        let length = match skipped {
+            Some((opening, closing)) => opening.len() + markup[opening.len()..].find(closing)?,
+            None => tag_length(markup)?,
+        };
+        if markup.starts_with("</") {
+            depth = depth.saturating_sub(1);
+        } else if skipped.is_none() && !markup[..length].ends_with('/') {
+            depth += 1;
         }
         if depth > DEEPEST {
-            return Some(at - 1);
+            return Some(start);
         }
-        at += piece.len() + 1;
+        at = start + length;
     }
     None
+}
+
+/// Up to its `>`, which may also stand in the value of an attribute.
+fn tag_length(tag: &str) -> Option<usize> {
+    let mut quote = None;
+    tag.bytes().position(|byte| {
+        if quote.is_none_or(|quote| quote == byte) && matches!(byte, b'"' | b'\'') {
+            quote = quote.xor(Some(byte));
+        }
+        quote.is_none() && byte == b'>'
+    })
 }
 
 fn describe(error: &roxmltree::Error, text: &str) -> (usize, String) {
@@ -281,5 +299,20 @@ impl<'a> Reader<'a> {
 
     fn element(&mut self, element: Element<'a>, property: &str) -> Option<Element<'a>> {
         self.elements(element, property).into_iter().next().flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{DEEPEST, too_deep};
+
+    #[test]
+    fn only_elements_count_towards_the_depth() {
+        for flat in ["<![CDATA[<br>]]>", "<!-- <a> -->", "<br/>text", "<a b='>\"'/>"] {
+            assert_eq!(too_deep(&flat.repeat(2 * DEEPEST)), None, "{flat}");
+        }
+        for deep in ["<a>", "<a b='/>'>", "<a>/>", "<a><!--> </a> -->"] {
+            assert_eq!(too_deep(&deep.repeat(2 * DEEPEST)), Some(DEEPEST * deep.len()), "{deep}");
+        }
     }
 }

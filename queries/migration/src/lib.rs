@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use pipeline_diagnostics::{Diagnostic, Span, TextRange, codes};
-use pipeline_model::{Db, File, Format, Scope};
+use pipeline_model::{Db, File, Format, Scope, Workspace};
 use pipeline_uml::{Document, Emission, Finding, Id, Rules, Unit};
 
 /// One activity of a UML file, under one set of rules.
@@ -26,13 +26,14 @@ pub struct Translation {
     pub errors: Vec<String>,
 }
 
-fn file_name(db: &dyn Db, file: File) -> String {
+/// The name by which other files and records refer to it.
+pub fn model_name(db: &dyn Db, file: File) -> String {
     file.path(db).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 #[salsa::tracked(no_eq)]
 pub fn read_xmi(db: &dyn Db, file: File) -> Document {
-    pipeline_uml::read(&file_name(db, file), file.id(db), file.text(db))
+    pipeline_uml::read(&model_name(db, file), file.id(db), file.text(db))
 }
 
 /// The activities of a file with their names, in its order.
@@ -41,16 +42,22 @@ pub fn subjects(db: &dyn Db, file: File, rules: Rules) -> impl Iterator<Item = (
     activities.map(move |(id, name)| (Subject { file, activity: id.clone(), rules }, name.as_str()))
 }
 
+#[salsa::tracked]
+fn files_by_name(db: &dyn Db, workspace: Workspace) -> BTreeMap<String, Vec<File>> {
+    let mut named = BTreeMap::<_, Vec<_>>::new();
+    let all = workspace.files(db).iter().chain(workspace.library(db)).filter(|file| file.format(db) == Format::Uml);
+    all.for_each(|&file| named.entry(model_name(db, file)).or_default().push(file));
+    named
+}
+
 /// The file and those that it refers to, at any depth, by name. One in its own folder wins.
 #[salsa::tracked]
 fn related_files(db: &dyn Db, file: File) -> BTreeMap<String, File> {
-    let mut found = BTreeMap::from([(file_name(db, file), file)]);
+    let mut found = BTreeMap::from([(model_name(db, file), file)]);
     let mut pending = vec![file];
     while let Some(referrer) = pending.pop() {
         for name in &read_xmi(db, referrer).siblings {
-            let workspace = db.workspace();
-            let all = workspace.files(db).iter().chain(workspace.library(db)).copied();
-            let named = all.filter(|other| other.format(db) == Format::Uml && file_name(db, *other) == *name);
+            let named = files_by_name(db, db.workspace()).get(name).into_iter().flatten().copied();
             let nearest = named.min_by_key(|other| other.path(db).parent() != referrer.path(db).parent());
             if let Some(other) = nearest.filter(|_| !found.contains_key(name)) {
                 found.insert(name.clone(), other);

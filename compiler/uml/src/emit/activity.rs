@@ -26,8 +26,6 @@ pub(super) struct Writer<'a> {
     locals: HashSet<String>,
     /// The members of the callees. They would hide a name in the body of a call.
     foreign: HashSet<&'a str>,
-    /// The parameters of other activities that no name here can be taken for.
-    unseen: HashSet<&'a str>,
     /// Unquoted.
     pub labels: Vec<String>,
     pub pins: Vec<Vec<String>>,
@@ -41,8 +39,7 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
     let analyzed = &file.analysis.activities[&activity.id];
     let graph = &analyzed.graph;
     let callees = graph.nodes.iter().flat_map(|node| file.unit.callees(&node.kind));
-    let with_inputs = callees
-        .filter(|callee| callee.parameters.iter().any(Parameter::is_input) || file.contexts.contains_key(&callee.id));
+    let with_inputs = callees.filter(|callee| file.takes_arguments(callee));
     let foreign = with_inputs.filter_map(|callee| file.members.get(&callee.id)).flatten().map(String::as_str).collect();
     let mut writer = Writer {
         file,
@@ -51,7 +48,7 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
         names: Names::default(),
         locals: HashSet::default(),
         foreign,
-        unseen: unseen_parameters(file, activity),
+
         labels: Vec::new(),
         pins: Vec::new(),
         context: "this".to_owned(),
@@ -60,29 +57,6 @@ pub(super) fn definition<'a>(file: &'a File<'a>, activity: &'a Activity) -> (Ite
     writer.name_nodes();
     let members = writer.members();
     (declaration(format!("action def {}", file.behavior_name(activity)), members), writer.names.taken)
-}
-
-fn unseen_parameters<'a>(file: &'a File<'a>, activity: &Activity) -> HashSet<&'a str> {
-    let calls = |caller: &Activity, callee: &Activity| {
-        caller.nodes.iter().flat_map(|node| file.unit.callees(&node.kind)).any(|each| each.id == callee.id)
-    };
-    let takes =
-        |callee: &Activity| callee.parameters.iter().any(Parameter::is_input) || file.contexts.contains_key(&callee.id);
-    let is_near = |other: &Activity| {
-        other.id == activity.id
-            || (takes(other) && calls(activity, other))
-            || (takes(activity) && calls(other, activity))
-    };
-    let others = file.analysis.order.iter().filter(|other| !is_near(other)).flat_map(|other| &other.parameters);
-    let mut unseen: HashSet<&str> = others.map(|parameter| file.names[&parameter.id].as_str()).collect();
-    // A parameter of the entry may have the name of a feature.
-    file.unit
-        .elements
-        .properties
-        .keys()
-        .filter_map(|id| file.names.get(id))
-        .for_each(|name| _ = unseen.remove(name.as_str()));
-    unseen
 }
 
 fn default_name(node: &Node) -> String {
@@ -103,8 +77,22 @@ fn default_name(node: &Node) -> String {
 
 impl<'a> Writer<'a> {
     fn is_outer(&self, name: &str) -> bool {
-        (self.file.kept.contains(name) && !self.unseen.contains(name))
-            || self.file.package.borrow().taken.contains(name)
+        (self.file.kept.contains(name) && !self.is_unseen(name)) || self.file.package.borrow().taken.contains(name)
+    }
+
+    /// Whether it is the name of another activity's parameter, which no name here can be taken for.
+    fn is_unseen(&self, name: &str) -> bool {
+        let file = self.file;
+        let passes = |caller: &Activity, callee: &Activity| {
+            file.calls.contains(&(&caller.id, &callee.id)) && file.takes_arguments(callee)
+        };
+        file.parameter_owners.get(name).is_some_and(|other| {
+            other.id != self.activity.id && !passes(self.activity, other) && !passes(other, self.activity)
+        })
+    }
+
+    pub(super) fn declares(&self, name: &str) -> bool {
+        self.names.taken.contains(name)
     }
 
     fn claim(&mut self, name: &str, fallback: &str, is_mentioned: bool) -> String {
@@ -309,6 +297,10 @@ impl<'a> Writer<'a> {
 }
 
 impl File<'_> {
+    fn takes_arguments(&self, callee: &Activity) -> bool {
+        callee.parameters.iter().any(Parameter::is_input) || self.contexts.contains_key(&callee.id)
+    }
+
     /// A call gives its arguments by position, so the inputs of a callee come first.
     pub(super) fn parameter_order(&self, activity: &Activity) -> Vec<usize> {
         let mut order: Vec<usize> = (0..activity.parameters.len()).collect();

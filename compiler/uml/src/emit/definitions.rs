@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::File;
 use super::names::{Names, spelled};
 use super::text::{Item, declaration, documentation, line, paragraphs};
-use crate::model::{Bounds, Classifier, ClassifierKind, Id, Kind, Property};
+use crate::model::{Bounds, Classifier, ClassifierKind, Id, Property};
 
 pub(super) fn literal_names(enumeration: &Classifier) -> Vec<String> {
     let mut names = Names::default();
@@ -18,7 +18,7 @@ impl File<'_> {
         let classifiers = self.classifiers().into_iter().filter(|classifier| !self.is_action(&classifier.id));
         let mut groups: Vec<Vec<Item>> =
             classifiers.map(|classifier| vec![self.definition(classifier, behaviors)]).collect();
-        groups.push(self.helpers.borrow().iter().map(|(.., item)| item.clone()).collect());
+        groups.push(self.helpers.take());
         groups
     }
 
@@ -100,8 +100,8 @@ impl File<'_> {
         let mut bounds = self.analysis.widths.property(property);
         let mut keyword = self.keyword(ty.as_ref());
         // A SysML part ends with its owner, which in UML is up to each destroy action. It also starts with it, unless it is optional.
-        let destroys = || self.unit.nodes().any(|node| matches!(node.kind, Kind::Destroy { .. }));
-        if keyword == "ref part" && property.is_composite && in_part && !destroys() {
+
+        if keyword == "ref part" && property.is_composite && in_part && !self.unit.destroys {
             (keyword, bounds) = ("part", bounds.or_none());
         }
         let multiplicity = match bounds {

@@ -92,15 +92,15 @@ impl File<'_> {
     pub(super) fn outline(&self, origins: Vec<(Id, Range<usize>)>) -> Outline {
         let unit = self.unit;
         let classifiers = self.classifiers();
+        let places: foldhash::HashMap<_, _> =
+            classifiers.iter().enumerate().map(|(place, each)| (&each.id, place)).collect();
         let feature = |id: &Id, name: &str, slot: &Slot| Feature {
             name: name.to_owned(),
             emitted: self.names[id].clone(),
             spelled: self.name(id),
             sort: match unit.type_of(slot) {
                 Some(Type::Primitive(primitive)) => Sort::Primitive(primitive),
-                Some(Type::Classifier(id)) => {
-                    classifiers.iter().position(|each| each.id == id).map_or(Sort::Untyped, Sort::Class)
-                }
+                Some(Type::Classifier(id)) => places.get(&id).copied().map_or(Sort::Untyped, Sort::Class),
                 None => Sort::Untyped,
             },
             is_ordered: slot.is_ordered,
@@ -143,7 +143,7 @@ impl File<'_> {
                 .collect(),
             classes: classes.collect(),
             raised: self.raised.get(&unit.entry).map(|name| spelled(name)),
-            console: self.helpers.borrow().iter().find(|(key, ..)| key == CONSOLE).map(|(_, name, _)| name.clone()),
+            console: self.helper_names.borrow().get(CONSOLE).cloned(),
             activities: self.analysis.order.iter().map(|activity| activity.id.clone()).collect(),
             performances: self
                 .analysis
@@ -191,16 +191,14 @@ impl File<'_> {
             let (node, analyzed) = (&activity.nodes[index], &self.analysis.activities[&activity.id]);
             let behind = || {
                 let graph = &analyzed.graph;
-                let mut found = vec![index];
+                let (mut found, mut seen) = (vec![index], foldhash::HashSet::from_iter([index]));
                 let mut next = 0;
                 while let Some(&earlier) = found.get(next) {
                     let needed = graph.outgoing[earlier]
                         .iter()
                         .filter(|&&edge| graph.is_required(edge))
                         .map(|&edge| graph.target(edge));
-                    let fresh: Vec<usize> =
-                        needed.filter(|later| !found.contains(later) && *graph.kind(*later) != Kind::Merge).collect();
-                    found.extend(fresh);
+                    found.extend(needed.filter(|&later| *graph.kind(later) != Kind::Merge && seen.insert(later)));
                     next += 1;
                 }
                 let actions =

@@ -238,7 +238,7 @@ impl Writer<'_> {
                 let key = format!("{:?}", graph.edges[edge].id);
                 let question = &graph.nodes[graph.source(edge)].name;
                 let name: String = format!("{question} {words}").chars().take(60).collect();
-                format!("{}()", file.helper(key, &name, &|name| self.labels.iter().any(|label| label == name), &make))
+                format!("{}()", file.helper(key, &name, &|name| self.declares(name), &make))
             }
             (Guard::Value(Value::Boolean(true)), Some(decided)) if is_boolean() => decided.to_owned(),
             (Guard::Value(Value::Boolean(false)), Some(decided)) if is_boolean() => format!("not {decided}"),

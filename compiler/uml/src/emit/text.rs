@@ -138,23 +138,6 @@ pub(super) fn paragraphs(groups: impl IntoIterator<Item = Vec<Item>>) -> Vec<Ite
     groups.into_iter().filter(|group| !group.is_empty()).collect::<Vec<_>>().join(&line(""))
 }
 
-pub(super) fn quoted(text: &str, quote: char) -> String {
-    let mut written = String::from(quote);
-    for each in text.chars() {
-        match each {
-            '\n' => written.push_str("\\n"),
-            '\t' => written.push_str("\\t"),
-            '\r' => written.push_str("\\r"),
-            '\u{8}' => written.push_str("\\b"),
-            '\u{c}' => written.push_str("\\f"),
-            _ if each == quote || each == '\\' => written.extend(['\\', each]),
-            _ => written.push(each),
-        }
-    }
-    written.push(quote);
-    written
-}
-
 pub(super) fn sequence(values: &[String]) -> String {
     if let [only] = values { only.clone() } else { format!("({})", values.join(", ")) }
 }

@@ -25,9 +25,7 @@ fn own_effects(unit: &Unit, kind: &Kind, found: &mut BTreeSet<Effect>) {
         Kind::Link(access, _) => note("links".into(), *access != LinkAccess::Read),
         Kind::ClearAssociation(_) => note("links".into(), true),
         Kind::Destroy { .. } => ["links", "the extent"].into_iter().for_each(|on| note(on.into(), true)),
-        Kind::Create(_) if unit.nodes().any(|node| matches!(node.kind, Kind::ReadExtent(_))) => {
-            note("the extent".into(), true)
-        }
+        Kind::Create(_) if unit.reads_extents => note("the extent".into(), true),
         Kind::ReadExtent(_) => note("the extent".into(), false),
         Kind::Call(id) if unit.function(id).is_some_and(|function| function.writes_line()) => {
             note("the console".into(), true)
@@ -58,9 +56,7 @@ pub(crate) fn choices(analysis: &Analysis) -> Vec<String> {
         analyzed.plan.all().into_iter().for_each(|plan| scope_choices(unit, &analyzed.graph, plan, &mut own));
         found.extend(own.into_iter().map(|choice| format!("{choice} in `{}`", activity.name)));
         // A started behaviour runs beside the entry, and beside every other.
-        if activity.id == unit.entry
-            || unit.elements.classifiers.values().any(|each| unit.started(each).as_ref() == Some(&activity.id))
-        {
+        if activity.id == unit.entry || unit.of_objects.contains(&activity.id) {
             let mut shared = BTreeSet::new();
             unit.called_from(activity)
                 .into_iter()
@@ -126,6 +122,10 @@ fn scope_choices(unit: &Unit, graph: &Graph, plan: &Plan, found: &mut Vec<String
             .for_each(|effect| users.entry(effect.on).or_default().push((node, effect.writes)));
     }
     for (on, users) in users {
+        // They are in flow order, so this spares a sequence the test of each pair.
+        if users.windows(2).all(|pair| plan.order.reaches(pair[0].0, pair[1].0)) {
+            continue;
+        }
         let mut writers = users.iter().filter(|(_, writes)| *writes);
         let race = writers
             .find_map(|&(first, _)| Some((first, users.iter().find(|(second, _)| are_unordered(first, *second))?.0)));

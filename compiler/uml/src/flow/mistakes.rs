@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::Graph;
 use crate::Unit;
 use crate::finding::Gravity;
-use crate::model::{Activity, ClassifierKind, Edge, End, Guard, Kind, Primitive, Role, Type};
+use crate::model::{Activity, ClassifierKind, Edge, End, Guard, Id, Kind, Primitive, Role, Type};
 
 impl Unit {
     /// Says so if no value of one type is of the other. A data type may stand for a primitive one, so it fits any.
@@ -17,14 +17,22 @@ impl Unit {
             (Type::Classifier(id), Type::Primitive(_)) | (Type::Primitive(_), Type::Classifier(id)) => {
                 self.elements.classifiers[id].kind == ClassifierKind::DataType
             }
-            // The object may be of a class that specializes both.
-            (Type::Classifier(_), Type::Classifier(_)) => true,
+            (Type::Classifier(found), Type::Classifier(needed)) => self.may_be_both(found, needed),
         };
         let name = |ty: &Type| match ty {
             Type::Primitive(primitive) => format!("{primitive:?}"),
             Type::Classifier(id) => self.elements.classifiers[id].name.clone(),
         };
         (!fits).then(|| format!("of type `{}`, where `{}` is needed", name(found), name(needed)))
+    }
+
+    /// A value may be of a more special class than its type, and so of any general of that.
+    fn may_be_both(&self, first: &Id, second: &Id) -> bool {
+        let classifiers = &self.elements.classifiers;
+        let has_both = |id: &Id| self.specializes(id, first) && self.specializes(id, second);
+        // A data type of the library is known by its name, and the model may also hold a copy.
+        let is_copy = first.file() != second.file() && classifiers[first].name == classifiers[second].name;
+        is_copy || [first, second].into_iter().chain(classifiers.keys()).any(has_both)
     }
 }
 
@@ -118,6 +126,14 @@ impl Graph {
             }
             Kind::Feature(id, _) if node.pins[pin].role == Role::Value => {
                 return unit.type_of(&unit.elements.properties.get(id)?.slot);
+            }
+            Kind::Feature(id, _) if node.pins[pin].role == Role::Object => {
+                let attribute = unit.elements.properties.get(id).filter(|property| property.association.is_none())?;
+                // What an activity on its own reads as self depends on its caller.
+                let origin = (end.node < activity.nodes.len()).then(|| activity.origin_of_object(end.node)).flatten();
+                return unit
+                    .type_named(&attribute.owner)
+                    .filter(|_| origin.is_none_or(|origin| activity.nodes[origin].kind != Kind::ReadSelf));
             }
             Kind::Send(signal) => return unit.type_of(&unit.attributes(signal).get(argument?)?.slot),
             Kind::Call(id) => (&unit.elements.activities.get(id)?.parameters, true),

@@ -1,6 +1,7 @@
 //! When tokens come. Two edges with the same occasion carry one offer each, together or not at all.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
@@ -151,7 +152,28 @@ impl Occasions {
     }
 
     pub(super) fn all_exclude(&self, occasions: &[Occasion]) -> bool {
-        (0..occasions.len()).all(|index| occasions[..index].iter().all(|&other| self.exclude(occasions[index], other)))
+        let in_pairs = || {
+            (0..occasions.len())
+                .all(|index| occasions[..index].iter().all(|&other| self.exclude(occasions[index], other)))
+        };
+        self.part_at_decisions(occasions) || in_pairs()
+    }
+
+    /// Whether any two lie behind different ways of one decision. That is the usual case, and takes one pass upwards.
+    fn part_at_decisions(&self, occasions: &[Occasion]) -> bool {
+        // Each occasion that leads to some of them, with the shape of the way that does. A child comes after its parent.
+        let mut leading: BTreeMap<Occasion, Option<&Shape>> = occasions.iter().map(|&each| (each, None)).collect();
+        let mut parts = leading.len() == occasions.len();
+        while parts
+            && leading.len() > 1
+            && let Some((last, _)) = leading.pop_last()
+        {
+            let Entry { shape, parent, .. } = &self.entries[last.0];
+            parts = leading
+                .insert(*parent, Some(shape))
+                .is_none_or(|other| other == Some(shape) && matches!(shape, Shape::Branch { .. }));
+        }
+        parts
     }
 
     /// The occasion on which one of several comes. All the ways of a decision add up to the decision's own.
@@ -159,16 +181,29 @@ impl Occasions {
         if let [only] = occasions {
             return *only;
         }
-        let expand =
-            |&each: &Occasion| if let Shape::Either(parts) = self.shape(each) { parts.clone() } else { vec![each] };
-        let mut parts: Vec<Occasion> = occasions.iter().flat_map(expand).collect();
-        while let Some(whole) = parts.iter().copied().find(|&part| {
-            let alike = parts.iter().filter(|&&other| self.shape(other) == self.shape(part)).count();
-            matches!(self.shape(part), Shape::Branch { ways, .. } if *ways == alike)
-        }) {
-            parts.retain(|&part| self.shape(part) != self.shape(whole));
-            parts.extend(expand(&self.entries[whole.0].parent));
+        let decision = |part: Occasion| {
+            if let Shape::Branch { decision, ways } = *self.shape(part) { Some((decision, ways)) } else { None }
+        };
+        // The parts in their order, the places of each decision's ways among them, and the first place of each that has all.
+        let (mut parts, mut places, mut wholes) = (Vec::new(), HashMap::<_, Vec<usize>>::default(), BTreeMap::new());
+        let mut pending = occasions.to_vec();
+        loop {
+            for part in pending.iter().flat_map(|each| {
+                if let Shape::Either(parts) = self.shape(*each) { &parts[..] } else { std::slice::from_ref(each) }
+            }) {
+                if let Some((decision, ways)) = decision(*part) {
+                    let own = places.entry(decision).or_default();
+                    own.push(parts.len());
+                    wholes.remove(&own[0]);
+                    wholes.extend((own.len() == ways).then_some((own[0], (decision, self.entries[part.0].parent))));
+                }
+                parts.push(Some(*part));
+            }
+            let Some((_, (decision, parent))) = wholes.pop_first() else { break };
+            places.remove(&decision).into_iter().flatten().for_each(|place| parts[place] = None);
+            pending = vec![parent];
         }
+        let parts: Vec<Occasion> = parts.into_iter().flatten().collect();
         match parts[..] {
             [only] => only,
             _ => match self

@@ -1,7 +1,7 @@
 //! fUML does not hold parameters and features to their multiplicities, and SysML does. These are the multiplicities
 //! that are wide enough.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Access, Activity, Bounds, End, Id, Kind, Parameter, Property, Role};
 use crate::{Rules, Unit};
@@ -15,10 +15,12 @@ impl Widths {
             let bounds = widths.entry(id.clone()).or_insert(declared);
             *bounds = bounds.or(needed);
         };
-        let mut adds: BTreeMap<&Id, usize> = BTreeMap::new();
+        let (mut adds, mut read) = (BTreeMap::<&Id, usize>::new(), BTreeSet::new());
         for node in unit.nodes() {
-            if let Kind::Feature(id, Access::Add { .. }) = &node.kind {
-                *adds.entry(id).or_default() += 1;
+            match &node.kind {
+                Kind::Feature(id, Access::Add { .. }) => *adds.entry(id).or_default() += 1,
+                Kind::Feature(id, Access::Read) => _ = read.insert(id),
+                _ => {}
             }
         }
         for activity in unit.elements.activities.values() {
@@ -58,11 +60,10 @@ impl Widths {
         // A feature that nothing writes stays empty in the objects that are made here.
         for node in unit.nodes().filter(|_| rules == Rules::All) {
             if let Kind::Create(class) = &node.kind {
-                let is_read = |id: &Id| {
-                    unit.nodes().any(|node| matches!(&node.kind, Kind::Feature(read, Access::Read) if read == id))
-                };
-                for property in
-                    unit.attributes(class).into_iter().filter(|each| !adds.contains_key(&each.id) && is_read(&each.id))
+                for property in unit
+                    .attributes(class)
+                    .into_iter()
+                    .filter(|each| !adds.contains_key(&each.id) && read.contains(&each.id))
                 {
                     widen(&property.id, property.slot.bounds, Bounds::NONE);
                 }
@@ -122,8 +123,7 @@ impl Activity {
         let mut way = Vec::new();
         let mut end = End::pin(node, self.nodes[node].pin(Role::Object)?);
         for _ in 0..self.nodes.len() {
-            let mut entering = self.edges.iter().filter(|edge| edge.target == end);
-            let source = entering.next().filter(|_| entering.next().is_none())?.source.node;
+            let source = (*self.sources.get(&end)?)?;
             way.push(source);
             end = match self.nodes[source].kind {
                 Kind::Fork => End::node(source),

@@ -52,6 +52,7 @@ impl<'a> Reader<'a> {
             parameters: self.parameters(home),
             nodes: Vec::new(),
             edges: Vec::new(),
+            sources: HashMap::new(),
             notes: Vec::new(),
             faults: Vec::new(),
         };
@@ -260,12 +261,9 @@ impl<'a> Reader<'a> {
             Guard::Value(Value::String(text)) if !from_decision && matches!(text.trim(), "" | "true") => Guard::None,
             guard => guard,
         };
-        draft.activity.edges.push(Edge {
-            id: self.locate(edge),
-            source,
-            target: decision_input.unwrap_or(target),
-            guard,
-        });
+        let target = decision_input.unwrap_or(target);
+        draft.activity.sources.entry(target).and_modify(|only| *only = None).or_insert(Some(source.node));
+        draft.activity.edges.push(Edge { id: self.locate(edge), source, target, guard });
     }
 }
 
