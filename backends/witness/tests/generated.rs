@@ -2,6 +2,7 @@
 //! every form that it is written in. Liveness and surveys are checked against each other.
 
 use pipeline_diagnostics::FileId;
+use pipeline_gamma::Model;
 use pipeline_ir::{Case, Expression, ExpressionKind, Liveness};
 use pipeline_steps::{Mode, Options, StateIndex, System, lower, lower_for_survey};
 use pipeline_verification::{Bounds, Decision, Flaw, Replayed, Replayer, decide, survey};
@@ -53,7 +54,7 @@ fn generated(x: &str, y: &str) -> (pipeline_gamma::ast::File, pipeline_ir::Subje
     let text = format!("package P interface I {{ out event a out event b }} {x} {y} {REST}");
     let (model, errors) = pipeline_gamma::parse(FileId(0), &text);
     assert_eq!([errors, pipeline_gamma::check_model(FileId(0), &model)].concat(), []);
-    let lowered = pipeline_gamma::lower(FileId(0), &model, &model.cases.iter().collect::<Vec<_>>());
+    let lowered = pipeline_gamma::lower(&Model::new(FileId(0), &model), &model.cases.iter().collect::<Vec<_>>());
     (model, lowered.expect("the model is valid"))
 }
 
@@ -101,8 +102,8 @@ proptest! {
             let witness = Witness { subject: subject(&reduced), passes: case.passes_if_reached, run: &run, loops_to: None };
 
             let (file, errors) = pipeline_gamma::parse(FileId(1), &witness.trace_gamma());
-            assert_eq!([errors, pipeline_gamma::check_trace(FileId(1), &file, &file.traces[0], &[(FileId(0), &model)])].concat(), []);
-            let scenario = pipeline_gamma::scenario(&file.traces[0], &model, &model.cases[goal]).unwrap();
+            assert_eq!([errors, pipeline_gamma::check_trace(FileId(1), &file, &file.traces[0], &[Model::new(FileId(0), &model)])].concat(), []);
+            let scenario = pipeline_gamma::scenario(&file.traces[0], &Model::new(FileId(0), &model), &model.cases[goal]).unwrap();
             let readings = [
                 subject(&scripted).read_scenario(&scenario).ok().unwrap(),
                 subject(&scripted).read_listing(&read_oxsts(&witness.witness_oxsts()).unwrap()),

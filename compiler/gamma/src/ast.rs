@@ -14,6 +14,12 @@ pub struct File {
     pub has_syntax_errors: bool,
 }
 
+impl File {
+    pub fn package_name(&self) -> Option<&str> {
+        self.package.as_ref().map(|name| name.text.as_str())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
     pub text: String,

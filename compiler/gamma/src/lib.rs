@@ -4,21 +4,15 @@
 pub mod ast;
 mod lexer;
 mod lower;
+mod model;
 mod names;
 pub mod navigation;
 mod parser;
 mod rules;
 mod scenario;
 
-use pipeline_diagnostics::FileId;
-use pipeline_ir::CaseHeading;
-
 pub use lower::{lower, lower_component};
+pub use model::{Model, find_case};
 pub use parser::parse;
-pub use rules::{check_model, check_trace, find_case};
+pub use rules::{check_model, check_trace};
 pub use scenario::scenario;
-
-pub fn heading(id: FileId, file: &ast::File, case: &ast::Case) -> CaseHeading {
-    let name = file.package.iter().chain([&case.name]).map(|name| name.text.clone()).collect();
-    CaseHeading { name, span: case.name.range.in_file(id) }
-}

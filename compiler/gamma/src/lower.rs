@@ -2,9 +2,10 @@
 //! has regions. The file must be free of errors: whatever does not resolve here makes the result `None`.
 
 use foldhash::HashMap;
-use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes};
+use pipeline_diagnostics::{Diagnostic, TextRange, codes};
 use pipeline_ir::{self as ir, ClassId, Id, MachineId, ObjectId, Site, SlotId, StateId, Subject};
 
+use crate::Model;
 use crate::ast::{
     Action, Case, Component, Expression, ExpressionKind, File, Literal, Member, Name, Operator, Path, Prefix, Region,
     Temporal, Transition, Trigger, Type,
@@ -15,58 +16,42 @@ const MOST_ELEMENTS: usize = 1_000_000;
 const DEEPEST_INSTANCE: usize = 200;
 
 /// The subject of `cases`, which are all about one component.
-pub fn lower(id: FileId, file: &File, cases: &[&Case]) -> Result<Subject, Box<Diagnostic>> {
-    lower_subject(id, file, None, cases)
+pub fn lower<'a>(model: &Model<'a>, cases: &[&'a Case]) -> Result<Subject, Box<Diagnostic>> {
+    lower_subject(model, None, cases)
 }
 
 /// A component by itself, with no cases.
-pub fn lower_component(id: FileId, file: &File, component: &Component) -> Result<Subject, Box<Diagnostic>> {
-    lower_subject(id, file, Some(component), &[])
+pub fn lower_component<'a>(model: &Model<'a>, component: &'a Component) -> Result<Subject, Box<Diagnostic>> {
+    lower_subject(model, Some(component), &[])
 }
 
-fn lower_subject(
-    id: FileId,
-    file: &File,
-    component: Option<&Component>,
-    cases: &[&Case],
+fn lower_subject<'a>(
+    model: &Model<'a>,
+    component: Option<&'a Component>,
+    cases: &[&'a Case],
 ) -> Result<Subject, Box<Diagnostic>> {
-    let names = Names::new(file);
     let mut lowering = Lowering {
-        id,
-        names: &names,
-        numbers: transition_numbers(file),
+        model,
+        names: model.names(),
         program: ir::Program::default(),
         sources: ir::Sources::default(),
         top_down: Vec::new(),
         events: HashMap::default(),
         things: HashMap::default(),
     };
-    lowering.subject(file, component, cases).ok_or_else(|| {
+    lowering.subject(model.file, component, cases).ok_or_else(|| {
         let message = format!(
             "this component has more than {MOST_ELEMENTS} elements in all, or {DEEPEST_INSTANCE} levels of instances"
         );
         let named = cases.first().map(|case| &case.instance.component).or(component.map(|it| &it.name));
         let range = named.map(|name| name.range).unwrap_or_default();
-        Box::new(Diagnostic::new(codes::UNDECIDED, range.in_file(id), message))
+        Box::new(Diagnostic::new(codes::UNDECIDED, range.in_file(model.id), message))
     })
 }
 
-/// The N of `transitionN` in witnesses, by each transition's place. It counts over the whole file, and in a region
-/// first through the states.
-pub(crate) fn transition_numbers(file: &File) -> HashMap<TextRange, usize> {
-    fn count(region: &Region, numbers: &mut HashMap<TextRange, usize>) {
-        region.states.iter().flat_map(|state| &state.regions).for_each(|inner| count(inner, numbers));
-        region.transitions.iter().for_each(|transition| _ = numbers.insert(transition.range, numbers.len() + 1));
-    }
-    let mut numbers = HashMap::default();
-    file.components.iter().flat_map(|component| &component.regions).for_each(|region| count(region, &mut numbers));
-    numbers
-}
-
 struct Lowering<'n, 'a> {
-    id: FileId,
+    model: &'n Model<'a>,
     names: &'n Names<'a>,
-    numbers: HashMap<TextRange, usize>,
     program: ir::Program,
     sources: ir::Sources,
     top_down: Vec<bool>,
@@ -104,7 +89,7 @@ impl<'a> Lowering<'_, 'a> {
                 return None;
             };
             lowered.push(ir::Case {
-                heading: crate::heading(self.id, file, case),
+                heading: self.model.heading(case),
                 subject: case.instance.name.text.clone(),
                 condition: self.expression(Scope { object, component, regions: &[], case: Some(case) }, condition)?,
                 seeks: *operator == Temporal::Possibly,
@@ -126,11 +111,11 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn site(&mut self, name: &Name, parent: Option<Site>) -> Site {
-        self.sources.add(name.range.in_file(self.id), &name.text, parent)
+        self.sources.add(name.range.in_file(self.model.id), &name.text, parent)
     }
 
     fn place(&mut self, range: TextRange) -> Site {
-        self.sources.unnamed(range.in_file(self.id))
+        self.sources.unnamed(range.in_file(self.model.id))
     }
 
     fn thing<I: Id>(&self, object: ObjectId, declaration: &Name) -> Option<I> {
@@ -280,7 +265,7 @@ impl<'a> Lowering<'_, 'a> {
         let guard = transition.guard.as_ref().map_or(Some(None), |guard| self.expression(scope, guard).map(Some))?;
         let (owner, effect) =
             (self.thing(scope.object, &region.name)?, self.actions(scope, &transition.actions, transition.range)?);
-        let name = Name { text: format!("transition{}", self.numbers[&transition.range]), range: transition.range };
+        let name = Name { text: self.model.transition_name(transition), range: transition.range };
         let site = self.site(&name, Some(self.program.states[owner].site));
         self.program.transitions.push(ir::Transition {
             site,

@@ -5,6 +5,7 @@ mod walk;
 use pipeline_diagnostics::{FileId, TextRange};
 
 use self::walk::{Sought, walk};
+use crate::Model;
 use crate::ast::{File, Type};
 use crate::lexer::{Kind, tokens};
 use crate::names::{Element, Names};
@@ -94,10 +95,10 @@ pub struct Use {
     pub target: pipeline_diagnostics::Span,
 }
 
-/// The names of `file` that resolve. `models` are the files that its traces see, its own first.
-pub fn uses(id: FileId, file: &File, models: &[(FileId, &File)]) -> Vec<Use> {
-    let mut uses = Vec::new();
-    walk(id, file, models, &mut |Sought { name, model, found, .. }| {
+/// The names that resolve in the first of `models`. The others are those that its traces see.
+pub fn uses(models: &[Model<'_>]) -> Vec<Use> {
+    let (id, file, mut uses) = (models[0].id, models[0].file, Vec::new());
+    walk(models, &mut |Sought { name, model, found, .. }| {
         let of = |found: Element<'_>| Use {
             range: name.range,
             kind: found.kind(),
@@ -107,10 +108,10 @@ pub fn uses(id: FileId, file: &File, models: &[(FileId, &File)]) -> Vec<Use> {
     });
     // A file of traces is in the package of its model.
     let model = file.traces.iter().find_map(|trace| crate::find_case(file, trace, models));
-    if let Some((model, tree, _)) = model.filter(|&(model, ..)| model != id && file.cases.is_empty())
-        && let Some((own, its)) = file.package.as_ref().zip(tree.package.as_ref())
+    if let Some((model, _)) = model.filter(|(model, _)| model.id != id && file.cases.is_empty())
+        && let Some((own, its)) = file.package.as_ref().zip(model.file.package.as_ref())
     {
-        uses.push(Use { range: own.range, kind: "package", target: its.range.in_file(model) });
+        uses.push(Use { range: own.range, kind: "package", target: its.range.in_file(model.id) });
     }
     uses
 }
@@ -137,19 +138,22 @@ const ENDINGS: &[&str] = &[
 ];
 
 /// The name, kind and head of each declaration that could be named in place of `typed`. `others` are the other files
-/// that a trace sees.
+/// that a trace sees. None if no name is referred to there.
 pub fn choices(
     id: FileId,
     text: &str,
     typed: TextRange,
-    others: &[(FileId, &File)],
-) -> Vec<(String, &'static str, String)> {
+    others: &[Model<'_>],
+) -> Option<Vec<(String, &'static str, String)>> {
     let (before, after) = (&text[..typed.start as usize], &text[typed.end as usize..]);
     let attempt = |ending: &&str| {
         let (file, _) = crate::parse(id, &format!("{before}x{ending} {after}"));
-        let models: Vec<_> = [(id, &file)].into_iter().chain(others.iter().copied()).collect();
+        let models: Vec<_> = [Model::new(id, &file)]
+            .into_iter()
+            .chain(others.iter().map(|other| Model::new(other.id, other.file)))
+            .collect();
         let mut choices = None;
-        walk(id, &file, &models, &mut |Sought { name, candidates, .. }| {
+        walk(&models, &mut |Sought { name, candidates, .. }| {
             if name.range.start == typed.start {
                 let described = |each: Element<'_>| (each.name().text.clone(), each.kind(), head(each));
                 choices = Some(candidates().into_iter().map(described).collect());
@@ -157,7 +161,7 @@ pub fn choices(
         });
         choices
     };
-    ENDINGS.iter().find_map(attempt).unwrap_or_default()
+    ENDINGS.iter().find_map(attempt)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

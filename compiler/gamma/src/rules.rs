@@ -7,17 +7,20 @@ mod typing;
 
 use pipeline_diagnostics::{Code, Diagnostic, FileId, TextRange, codes, nearest_spelling};
 
+use crate::Model;
 use crate::ast::{Case, Event, ExpressionKind, File, Member, Name, Port, Type};
 use crate::names::{Element, Names, Scope};
-pub(crate) use trace::matching_transitions;
-pub use trace::{check_trace, find_case};
+pub use trace::check_trace;
 use typing::Place;
+
+/// Looking for a fix reads the whole scope, and nobody reads that far.
+const MAX_SUGGESTIONS: usize = 100;
 
 /// The findings of everything in a file but its traces.
 pub fn check_model(id: FileId, file: &File) -> Vec<Diagnostic> {
-    let names = Names::new(file);
-    let mut checker = Checker { names: &names, file: id, model: id, diagnostics: Vec::new() };
-    for (again, first) in &names.duplicates {
+    let model = Model::new(id, file);
+    let mut checker = Checker::new(id, &model);
+    for (again, first) in &model.names().duplicates {
         let (name, first) = (again.name(), first.name());
         let message = format!("`{}` is declared twice in one scope", name.text);
         let finding = checker.finding(codes::DUPLICATE_NAME, name.range, message);
@@ -38,14 +41,18 @@ pub fn check_model(id: FileId, file: &File) -> Vec<Diagnostic> {
 }
 
 struct Checker<'n, 'a> {
-    names: &'n Names<'a>,
-    /// The file that is checked, and the one that `names` describes. They differ for a trace.
+    /// The file that is checked. For a trace it need not be that of the model.
     file: FileId,
-    model: FileId,
+    model: &'n Model<'a>,
+    names: &'n Names<'a>,
     diagnostics: Vec<Diagnostic>,
 }
 
-impl<'a> Checker<'_, 'a> {
+impl<'n, 'a> Checker<'n, 'a> {
+    fn new(file: FileId, model: &'n Model<'a>) -> Self {
+        Self { file, model, names: model.names(), diagnostics: Vec::new() }
+    }
+
     fn finding(&self, code: Code, range: TextRange, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(code, range.in_file(self.file), message)
     }
@@ -56,7 +63,7 @@ impl<'a> Checker<'_, 'a> {
 
     fn pointing_at(&self, finding: Diagnostic, element: Element<'_>) -> Diagnostic {
         let label = format!("the {} is declared here", element.kind());
-        finding.with_related(element.name().range.in_file(self.model), label)
+        finding.with_related(element.name().range.in_file(self.model.id), label)
     }
 
     /// The member `name` of `scope`, which must be of `kind`.
@@ -67,9 +74,10 @@ impl<'a> Checker<'_, 'a> {
         }
         let is_hidden = |(again, _): &(Element<'_>, _)| again.name().text == name.text && again.kind() == kind;
         if !self.names.duplicates.iter().any(is_hidden) {
-            let mut candidates = self.names.members_of(scope);
-            candidates.retain(|candidate| candidate.kind() == kind);
-            self.unresolved(scope, name, kind, &candidates, found);
+            let names = self.names;
+            let candidates =
+                || names.members_of(scope).into_iter().filter(|candidate| candidate.kind() == kind).collect();
+            self.unresolved(scope, name, kind, candidates, found);
         }
         None
     }
@@ -79,7 +87,7 @@ impl<'a> Checker<'_, 'a> {
         scope: Scope<'a>,
         name: &Name,
         kind: &str,
-        candidates: &[Element<'a>],
+        candidates: impl FnOnce() -> Vec<Element<'a>>,
         namesake: Option<Element<'a>>,
     ) {
         if self.names.may_be_damaged(&name.text) {
@@ -92,6 +100,7 @@ impl<'a> Checker<'_, 'a> {
             matches!(region, Element::Region(_)) && self.names.member(Some(**region), &name.text).is_some()
         };
         let span = name.range.in_file(self.file);
+        let candidates = if self.diagnostics.len() < MAX_SUGGESTIONS { candidates() } else { Vec::new() };
         if let Some(namesake) = namesake {
             finding = self.pointing_at(finding, namesake);
         } else if let Some(region) = candidates.iter().find(holds_it) {
@@ -116,7 +125,7 @@ impl<'a> Checker<'_, 'a> {
                     Element::State(_) => "region",
                     _ => "member",
                 };
-                self.unresolved(Some(scope), name, kind, &scope.members(), None);
+                self.unresolved(Some(scope), name, kind, || scope.members(), None);
                 return None;
             };
             elements.push(member);

@@ -1,17 +1,15 @@
 //! A trace that the validator accepts, as a scenario to replay.
 
-use foldhash::HashMap;
 use pipeline_diagnostics::TextRange;
 use pipeline_ir::{Assertion, Scenario, ScenarioLine, ScenarioStep};
 
-use crate::ast::{Act, Case, Claim, File, Firing, Name, Path, Step, Trace, Type};
-use crate::lower::transition_numbers;
+use crate::Model;
+use crate::ast::{Act, Case, Claim, Firing, Name, Path, Step, Trace, Type};
 use crate::names::{Element, Names};
-use crate::rules::matching_transitions;
 
 /// None if a name in it does not resolve. `case` is in `model`.
-pub fn scenario(trace: &Trace, model: &File, case: &Case) -> Option<Scenario> {
-    let reader = Reader { names: Names::new(model), numbers: transition_numbers(model), case };
+pub fn scenario<'a>(trace: &Trace, model: &Model<'a>, case: &'a Case) -> Option<Scenario> {
+    let reader = Reader { model, names: model.names(), case };
     let mut steps = trace
         .steps
         .iter()
@@ -25,9 +23,9 @@ pub fn scenario(trace: &Trace, model: &File, case: &Case) -> Option<Scenario> {
     Some(Scenario { steps })
 }
 
-struct Reader<'a> {
-    names: Names<'a>,
-    numbers: HashMap<TextRange, usize>,
+struct Reader<'m, 'a> {
+    model: &'m Model<'a>,
+    names: &'m Names<'a>,
     case: &'a Case,
 }
 
@@ -36,7 +34,7 @@ fn relative(names: &[Name]) -> String {
     names.iter().skip(1).flat_map(|name| [".", &name.text]).collect()
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Reader<'_, 'a> {
     fn step(&self, step: &Step, is_first: bool) -> Option<ScenarioStep> {
         let mut inputs = Vec::new();
         for (act, range) in &step.acts {
@@ -92,7 +90,7 @@ impl<'a> Reader<'a> {
         let (_, path) = firing.source.0.split_last()?;
         let Element::Region(region) = self.resolve(path)? else { return None };
         let position = usize::try_from(firing.ordinal.map_or(1, |ordinal| ordinal.value) - 1).ok()?;
-        let transition = *matching_transitions(region, firing).get(position)?;
-        Some(Assertion::Fired(format!("{}.transition{}", relative(path), self.numbers[&transition.range])))
+        let transition = *self.model.matching_transitions(region, firing).get(position)?;
+        Some(Assertion::Fired(format!("{}.{}", relative(path), self.model.transition_name(transition))))
     }
 }

@@ -1,7 +1,7 @@
 //! Each rule, as a model that marks its findings: `// ! code` ends the line where one is expected.
 
 use pipeline_diagnostics::{Diagnostic, FileId};
-use pipeline_gamma::{check_model, check_trace, parse};
+use pipeline_gamma::{Model, check_model, check_trace, parse};
 
 const INTERFACES: &str = "package P
 interface Go { out event go in event back }
@@ -12,7 +12,12 @@ fn findings(text: &str, model: &str) -> Vec<Diagnostic> {
     let ((file, mut found), (other, _)) = (parse(FileId(0), text), parse(FileId(1), model));
     found.extend(check_model(FileId(0), &file));
     for trace in &file.traces {
-        found.extend(check_trace(FileId(0), &file, trace, &[(FileId(0), &file), (FileId(1), &other)]));
+        found.extend(check_trace(
+            FileId(0),
+            &file,
+            trace,
+            &[Model::new(FileId(0), &file), Model::new(FileId(1), &other)],
+        ));
     }
     found.sort_by_key(Diagnostic::span);
     found

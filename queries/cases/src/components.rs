@@ -53,6 +53,7 @@ impl Component<'_> {
         if !errors.is_empty() {
             return Err(errors);
         }
-        pipeline_gamma::lower_component(id, tree, self.syntax).map_err(|reason| vec![*reason])
+        pipeline_gamma::lower_component(&pipeline_gamma::Model::new(id, tree), self.syntax)
+            .map_err(|reason| vec![*reason])
     }
 }

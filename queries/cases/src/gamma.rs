@@ -1,10 +1,13 @@
 //! The queries of Gamma. A model is one file, so each query is the size of a file. Only a trace reads other files, and
 //! so is checked again when they change.
 
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, FileId, Span, codes};
-use pipeline_gamma::ast;
+use pipeline_gamma::{Model, ast};
 use pipeline_ir::{CaseHeading, Language, Scenario};
-use pipeline_model::{Db, File, Format};
+use pipeline_model::{Db, File, Format, Workspace};
 
 use crate::{Blocked, Cases, Group};
 
@@ -41,20 +44,52 @@ pub fn traces(db: &dyn Db, file: File) -> Vec<Trace> {
         let findings = pipeline_gamma::check_trace(id, tree, trace, &models);
         let case =
             pipeline_gamma::find_case(tree, trace, &models).filter(|_| findings.is_empty() && !tree.has_syntax_errors);
-        let run = case.and_then(|(id, model, case)| {
-            Some((pipeline_gamma::heading(id, model, case), pipeline_gamma::scenario(trace, model, case)?))
-        });
+        let run =
+            case.and_then(|(model, case)| Some((model.heading(case), pipeline_gamma::scenario(trace, model, case)?)));
         Trace { name: trace.name.text.clone(), span: trace.name.range.in_file(id), findings, run }
     };
     tree.traces.iter().map(checked).collect()
 }
 
-/// The files in which a trace of `file` seeks its case, in order.
-pub fn gamma_models(db: &dyn Db, file: File) -> Vec<(FileId, &ast::File)> {
-    let workspace = file.sees(db);
-    let others =
-        workspace.files(db).iter().chain(workspace.library(db)).filter(|other| other.format(db) == Format::Gamma);
-    std::iter::once(&file).chain(others).map(|model| (model.id(db), &gamma_syntax(db, *model).0)).collect()
+/// `file`, and then the files that have the cases of its traces; or, if one is missing, all that might.
+pub fn gamma_models(db: &dyn Db, file: File) -> Vec<Model<'_>> {
+    let tree = &gamma_syntax(db, file).0;
+    let own: HashSet<_> = tree.cases.iter().map(|case| &case.name.text).collect();
+    let home = |trace: &ast::Trace| {
+        case_homes(db, file.sees(db)).get(&(tree.package_name()?.to_owned(), trace.case.text.clone())).copied()
+    };
+    let homes: Option<BTreeMap<_, _>> =
+        tree.traces.iter().filter(|trace| !own.contains(&trace.case.text)).map(home).collect();
+    homes.map_or_else(
+        || all_gamma_models(db, file),
+        |homes| [file].into_iter().chain(homes.into_values()).map(|file| model(db, file)).collect(),
+    )
+}
+
+/// `file`, and then all in which a trace of it could find its case, in order.
+pub fn all_gamma_models(db: &dyn Db, file: File) -> Vec<Model<'_>> {
+    [file].into_iter().chain(gamma_files(db, file.sees(db))).map(|file| model(db, file)).collect()
+}
+
+fn model(db: &dyn Db, file: File) -> Model<'_> {
+    Model::new(file.id(db), &gamma_syntax(db, file).0)
+}
+
+fn gamma_files(db: &dyn Db, workspace: Workspace) -> impl Iterator<Item = File> {
+    workspace.files(db).iter().chain(workspace.library(db)).copied().filter(|file| file.format(db) == Format::Gamma)
+}
+
+/// For each package and name of a case, the first file that declares it, after that file's place in the order.
+#[salsa::tracked]
+fn case_homes(db: &dyn Db, workspace: Workspace) -> HashMap<(String, String), (usize, File)> {
+    let mut homes = HashMap::default();
+    for (place, file) in gamma_files(db, workspace).enumerate() {
+        let tree = &gamma_syntax(db, file).0;
+        for (package, case) in tree.cases.iter().filter_map(|case| Some((tree.package_name()?, case))) {
+            homes.entry((package.to_owned(), case.name.text.clone())).or_insert((place, file));
+        }
+    }
+    homes
 }
 
 pub fn check_gamma(db: &dyn Db, file: File) -> Vec<Diagnostic> {
@@ -66,28 +101,39 @@ pub fn check_gamma(db: &dyn Db, file: File) -> Vec<Diagnostic> {
 
 /// The findings of a trace that is about to be written, against its own model: another file may have the same package.
 pub fn check_written_trace(db: &dyn Db, file: File, model: FileId) -> Vec<Diagnostic> {
-    let ((tree, syntax_errors), models) = (gamma_syntax(db, file), [(model, &gamma_syntax(db, db.file(model)).0)]);
+    let ((tree, syntax_errors), models) = (gamma_syntax(db, file), [self::model(db, db.file(model))]);
     let findings = tree.traces.iter().flat_map(|trace| pipeline_gamma::check_trace(file.id(db), tree, trace, &models));
     syntax_errors.iter().cloned().chain(findings).collect()
 }
 
 pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
-    let (id, (tree, _), findings) = (file.id(db), gamma_syntax(db, file), gamma_model_findings(db, file));
-    let (mut cases, mut by_component) = (Cases::default(), Vec::<Vec<&ast::Case>>::new());
-    let blocked = |case: &ast::Case, reasons| blocked(pipeline_gamma::heading(id, tree, case), reasons);
-    for case in &tree.cases {
-        let others = tree.cases.iter().filter(|other| !findings.is_empty() && other.range != case.range);
-        let errors = errors_outside(findings, &others.map(|other| other.range.in_file(id)).collect::<Vec<_>>());
-        let group =
-            by_component.iter_mut().find(|group| group[0].instance.component.text == case.instance.component.text);
-        match group {
-            _ if !errors.is_empty() => cases.blocked.push(blocked(case, errors)),
-            Some(group) => group.push(case),
-            None => by_component.push(vec![case]),
+    let model = model(db, file);
+    let blocked = |case: &ast::Case, reasons| blocked(model.heading(case), reasons);
+    // An error can change the meaning of every case, unless it lies in one.
+    let mut errors: HashMap<Option<usize>, Vec<&Diagnostic>> = HashMap::default();
+    for error in gamma_model_findings(db, file).iter().filter(|finding| finding.is_fatal()) {
+        let (all, range) = (&model.file.cases, error.span().range);
+        let last_before = all.partition_point(|case| case.range.start <= range.start).checked_sub(1);
+        errors.entry(last_before.filter(|&place| all[place].range.contains(range))).or_default().push(error);
+    }
+    let (mut cases, mut groups, mut places) = (Cases::default(), Vec::<Vec<&ast::Case>>::new(), HashMap::default());
+    for (place, case) in model.file.cases.iter().enumerate() {
+        let reasons: Vec<_> = [None, Some(place)]
+            .iter()
+            .filter_map(|key| errors.get(key))
+            .flatten()
+            .map(|&error| error.clone())
+            .collect();
+        if reasons.is_empty() {
+            let group = *places.entry(&case.instance.component.text).or_insert(groups.len());
+            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            groups[group].push(case);
+        } else {
+            cases.blocked.push(blocked(case, reasons));
         }
     }
-    for group in by_component {
-        match pipeline_gamma::lower(id, tree, &group) {
+    for group in groups {
+        match pipeline_gamma::lower(&model, &group) {
             Ok(subject) => cases.groups.push(Group { subject, features: Default::default(), warnings: Vec::new() }),
             Err(reason) => cases.blocked.extend(group.iter().map(|case| blocked(case, vec![(*reason).clone()]))),
         }
@@ -98,12 +144,4 @@ pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
 pub(crate) fn blocked(heading: CaseHeading, reasons: Vec<Diagnostic>) -> Blocked {
     let is_error = reasons.iter().any(|reason| reason.code != codes::UNDECIDED);
     Blocked { heading, language: Language::Gamma, is_error, reasons }
-}
-
-/// The errors that can change the meaning of one case: all but those that lie in another.
-fn errors_outside(findings: &[Diagnostic], others: &[Span]) -> Vec<Diagnostic> {
-    let is_in_other = |finding: &Diagnostic| {
-        others.iter().any(|other| other.file == finding.span().file && other.range.contains(finding.span().range))
-    };
-    findings.iter().filter(|finding| finding.is_fatal() && !is_in_other(finding)).cloned().collect()
 }

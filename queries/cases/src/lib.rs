@@ -11,7 +11,7 @@ use pipeline_ir::{CaseHeading, Language, Subject};
 use pipeline_model::{Db, File, Format};
 
 pub use components::{Component, components};
-pub use gamma::{Trace, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
+pub use gamma::{Trace, all_gamma_models, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
 pub use parts::{Part, parts, stand_in};
 
 /// The cases of one file. Each is in a group, or else blocked.

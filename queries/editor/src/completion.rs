@@ -1,9 +1,10 @@
 //! What could be written at the cursor.
 
+mod keywords;
 mod names;
 mod place;
 
-use pipeline_cases::gamma_models;
+use pipeline_cases::all_gamma_models;
 use pipeline_diagnostics::TextRange;
 use pipeline_gamma::navigation as gamma;
 use pipeline_model::{Db, File, Format, Model};
@@ -15,7 +16,7 @@ use crate::words::words;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Completions {
-    /// What a choice replaces: the part of the word that is before the cursor, or all of a name in quotes.
+    /// What a choice replaces: the whole word that the cursor is in, or just after.
     pub typed: TextRange,
     /// The likeliest first. The next keystroke may bring others.
     pub choices: Vec<Choice>,
@@ -49,35 +50,34 @@ pub fn completions(db: &dyn Db, file: File, offset: u32) -> Completions {
         word.kind != WordKind::Comment || file.is_textual(db) && text[word.range.bytes()].starts_with("/*")
     });
     let prefix = text[typed.bytes()].trim_matches('\'');
-    let is_member = before.last().is_some_and(|last| matches!(&text[last.range.bytes()], "." | "::"));
+    let last = before.last().map_or("", |last| &text[last.range.bytes()]);
+    let starts_member = before.last().is_none_or(|last| ends_member(text, *last));
+    // A quote that is not closed takes in the rest of its line.
+    let whole = current.filter(|word| word.kind != WordKind::Symbol).map_or(typed, |word| word.range);
     let (mut choices, keywords): (_, Vec<_>) = match file.format(db) {
         Format::Text(language) => {
             let model = Model::new(db);
             let place = Place::after(&model, file, &before, typed.start);
-            let choices = place.map(|place| names::choices(&model, place, prefix, language));
-            (choices.unwrap_or_default(), pipeline_syntax::keywords(language).collect())
+            let keywords = keywords::of_sysml(language, last, starts_member, place.as_ref().map(|place| place.wanted));
+            (place.map(|place| names::choices(&model, place, prefix, language)).unwrap_or_default(), keywords)
         }
         Format::Gamma => {
-            let whole = current.map_or(typed, |word| word.range);
-            let found = gamma::choices(file.id(db), text, whole, &gamma_models(db, file)[1..]);
-            let alike = found.into_iter().filter(|(name, ..)| likeness(prefix, name).is_some());
+            let found = gamma::choices(file.id(db), text, whole, &all_gamma_models(db, file)[1..]);
+            let keywords = keywords::of_gamma(last, found.is_some());
+            let alike = found.into_iter().flatten().filter(|(name, ..)| likeness(prefix, name).is_some());
             let choices =
                 alike.map(|(name, kind, head)| Choice { detail: head, ..plain(&name, Class::of_gamma(kind)) });
-            (choices.collect(), gamma::KEYWORDS.split(' ').collect())
+            (choices.collect(), keywords)
         }
         Format::Uml => Default::default(),
     };
-    let starts_member = before.last().is_none_or(|last| ends_member(text, *last));
     // Before a letter is typed, keywords would only bury the names.
-    if !is_member && (starts_member || !prefix.is_empty() || choices.is_empty()) {
+    if !matches!(last, "." | "::") && (starts_member || !prefix.is_empty() || choices.is_empty()) {
         let keywords = keywords.into_iter().filter(|word| word.starts_with(&text[typed.bytes()]));
         let at = if starts_member { 0 } else { choices.len() };
         choices.splice(at..at, keywords.map(|word| plain(word, Class::Keyword)));
     }
-    // Editors close a quote as it is opened, and the choice brings its own.
-    let quoted =
-        current.filter(|word| matches!(word.kind, WordKind::Name(_)) && text[word.range.bytes()].starts_with('\''));
-    Completions { typed: quoted.map_or(typed, |word| word.range), choices }
+    Completions { typed: whole, choices }
 }
 
 fn plain(name: &str, class: Class) -> Choice {

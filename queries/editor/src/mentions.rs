@@ -91,7 +91,7 @@ pub(crate) fn gamma_outline(db: &dyn Db, file: File) -> Vec<Declared> {
 }
 
 fn of_gamma(db: &dyn Db, file: File) -> Vec<Mention> {
-    let (id, (tree, _)) = (file.id(db), gamma_syntax(db, file));
+    let id = file.id(db);
     let mention = |range: TextRange, target, kind, is_declaration| Mention {
         range,
         name: Name::new(&file.text(db)[range.bytes()]),
@@ -100,9 +100,9 @@ fn of_gamma(db: &dyn Db, file: File) -> Vec<Mention> {
         class: Class::of_gamma(kind),
         is_declaration,
     };
-    let models = if tree.traces.is_empty() { Vec::new() } else { gamma_models(db, file) };
+
     let uses =
-        gamma::uses(id, tree, &models).into_iter().map(|each| mention(each.range, each.target, each.kind, false));
+        gamma::uses(&gamma_models(db, file)).into_iter().map(|each| mention(each.range, each.target, each.kind, false));
     let declarations = gamma_outline(db, file).iter();
     uses.chain(declarations.map(|each| mention(each.range, each.range.in_file(id), each.kind, true))).collect()
 }

@@ -3,8 +3,9 @@
 use pipeline_diagnostics::FileId;
 
 use crate::ast::{
-    Act, Action, Case, Claim, Component, Expression, ExpressionKind, File, Member, Name, Path, Region, Trace, Trigger,
+    Act, Action, Case, Claim, Component, Expression, ExpressionKind, Member, Name, Path, Region, Trace, Trigger,
 };
+use crate::model::{Model, find_case, in_package};
 use crate::names::{Element, Names, Scope};
 
 pub(super) struct Sought<'s, 'a> {
@@ -17,26 +18,45 @@ pub(super) struct Sought<'s, 'a> {
 
 type Visit<'v> = dyn FnMut(Sought<'_, '_>) + 'v;
 
-pub(super) fn walk(id: FileId, file: &File, models: &[(FileId, &File)], visit: &mut Visit<'_>) {
-    let names = Names::new(file);
-    let mut walk = Walk { names: &names, model: id, visit };
+/// `models` are those that its traces see, its own first.
+pub(super) fn walk(models: &[Model<'_>], visit: &mut Visit<'_>) {
+    let (id, file) = (models[0].id, models[0].file);
+    let mut walk = Walk { names: models[0].names(), model: id, visit };
     file.components.iter().for_each(|component| walk.component(component));
     for case in &file.cases {
         walk.member(None, &case.instance.component, "component");
         walk.expression(Start::Case(case), &case.property);
     }
     for trace in &file.traces {
-        let traced = crate::find_case(file, trace, models);
-        let package = |file: &File| file.package.as_ref().map(|name| name.text.clone());
-        let in_package = || models.iter().filter(|(_, model)| package(model) == package(file));
+        let traced = find_case(file, trace, models);
         visit(Sought {
             name: &trace.case,
-            model: traced.map_or(id, |(model, ..)| model),
-            found: traced.map(|(.., case)| Element::Case(case)),
-            candidates: &|| in_package().flat_map(|(_, model)| &model.cases).map(Element::Case).collect(),
+            model: traced.map_or(id, |(model, _)| model.id),
+            found: traced.map(|(_, case)| Element::Case(case)),
+            candidates: &|| in_package(file, models).flat_map(|model| &model.file.cases).map(Element::Case).collect(),
         });
-        if let Some((model, tree, case)) = traced {
-            Walk { names: &Names::new(tree), model, visit }.trace(case, trace);
+        if let Some((model, case)) = traced {
+            Walk { names: model.names(), model: model.id, visit }.trace(case, trace);
+        }
+    }
+}
+
+/// What a path must end in.
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Variable,
+    State,
+    Event,
+}
+
+impl Goal {
+    /// Whether a path through the element can get there.
+    fn admits(self, element: Element<'_>) -> bool {
+        match element {
+            Element::Variable(_) => self == Self::Variable,
+            Element::Region(_) | Element::State(_) => self == Self::State,
+            Element::Port(_) | Element::Event(_) => self == Self::Event,
+            other => matches!(other, Element::Instance(_)),
         }
     }
 }
@@ -65,9 +85,8 @@ impl<'a> Walk<'_, '_, 'a> {
         found
     }
 
-    /// An empty `kind` stands for any.
     fn member(&mut self, scope: Scope<'a>, name: &Name, kind: &str) -> Option<Element<'a>> {
-        let (names, fits) = (self.names, |member: &Element<'a>| kind.is_empty() || member.kind() == kind);
+        let (names, fits) = (self.names, |member: &Element<'a>| member.kind() == kind);
         let found = names.member(scope, &name.text).filter(fits);
         self.note(name, found, || names.members_of(scope).into_iter().filter(fits).collect())
     }
@@ -136,8 +155,8 @@ impl<'a> Walk<'_, '_, 'a> {
     fn expression(&mut self, start: Start<'_, 'a>, expression: &Expression) {
         match &expression.kind {
             ExpressionKind::Literal(_) => {}
-            ExpressionKind::Path(path) => _ = self.path(start, path, true),
-            ExpressionKind::IsActive(path) => _ = self.path(start, path, false),
+            ExpressionKind::Path(path) => _ = self.path(start, path, Goal::Variable),
+            ExpressionKind::IsActive(path) => _ = self.path(start, path, Goal::State),
             ExpressionKind::Parentheses(inner)
             | ExpressionKind::Prefix(_, inner)
             | ExpressionKind::Temporal(_, inner) => {
@@ -151,14 +170,19 @@ impl<'a> Walk<'_, '_, 'a> {
     }
 
     /// What each name stands for, if all resolve.
-    fn path(&mut self, start: Start<'_, 'a>, path: &Path, is_value: bool) -> Option<Vec<Element<'a>>> {
+    fn path(&mut self, start: Start<'_, 'a>, path: &Path, goal: Goal) -> Option<Vec<Element<'a>>> {
         let (name, rest) = path.0.split_first()?;
         let first = match start {
             Start::Chart(chart, regions) => {
-                let found = self.names.in_chart(chart, regions, &name.text, is_value && rest.is_empty());
+                let found = self.names.in_chart(chart, regions, &name.text, goal == Goal::Variable && rest.is_empty());
                 let scopes = || regions.iter().rev().map(|region| Element::Region(region));
                 self.note(name, found, || {
-                    [Element::Component(chart)].into_iter().chain(scopes()).flat_map(Element::members).collect()
+                    [Element::Component(chart)]
+                        .into_iter()
+                        .chain(scopes())
+                        .flat_map(Element::members)
+                        .filter(|&each| goal.admits(each))
+                        .collect()
                 })
             }
             Start::Case(case) => {
@@ -169,7 +193,8 @@ impl<'a> Walk<'_, '_, 'a> {
         let mut elements = vec![first?];
         for name in rest {
             let scope = self.names.behind(*elements.last()?)?;
-            elements.push(self.member(Some(scope), name, "")?);
+            let candidates = || scope.members().into_iter().filter(|&each| goal.admits(each)).collect();
+            elements.push(self.note(name, self.names.member(Some(scope), &name.text), candidates)?);
         }
         Some(elements)
     }
@@ -178,7 +203,7 @@ impl<'a> Walk<'_, '_, 'a> {
         for step in &trace.steps {
             for (act, _) in &step.acts {
                 if let Act::Raise(path) = act {
-                    self.path(Start::Case(case), path, false);
+                    self.path(Start::Case(case), path, Goal::Event);
                 }
             }
             step.claims.iter().for_each(|(claim, _)| _ = self.claim(case, claim));
@@ -188,11 +213,11 @@ impl<'a> Walk<'_, '_, 'a> {
     fn claim(&mut self, case: &'a Case, claim: &Claim) -> Option<()> {
         let firing = match claim {
             Claim::Transition(firing) => firing,
-            Claim::Raise(path) | Claim::State(path) | Claim::Variable(path, _) => {
-                return self.path(Start::Case(case), path, false).map(drop);
-            }
+            Claim::Raise(path) => return self.path(Start::Case(case), path, Goal::Event).map(drop),
+            Claim::State(path) => return self.path(Start::Case(case), path, Goal::State).map(drop),
+            Claim::Variable(path, _) => return self.path(Start::Case(case), path, Goal::Variable).map(drop),
         };
-        let elements = self.path(Start::Case(case), &firing.source, false)?;
+        let elements = self.path(Start::Case(case), &firing.source, Goal::State)?;
         let last = |kind| elements.iter().copied().rfind(|element| element.kind() == kind);
         self.member(Some(last("region")?), &firing.target, "state");
         self.trigger(self.names.behind(last("instance")?)?, firing.trigger.as_ref());

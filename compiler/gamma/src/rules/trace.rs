@@ -3,31 +3,16 @@
 use pipeline_diagnostics::{Diagnostic, FileId, TextRange, codes, nearest_spelling};
 
 use super::Checker;
-use crate::ast::{Act, Case, Claim, File, Firing, Path, Region, Trace, Transition, Trigger};
-use crate::names::{Element, Names};
-
-/// The case that `trace` names, in the first of `models` that is in the package of `file` and declares it.
-pub fn find_case<'a>(
-    file: &File,
-    trace: &Trace,
-    models: &[(FileId, &'a File)],
-) -> Option<(FileId, &'a File, &'a Case)> {
-    in_package(file, models)
-        .find_map(|(id, model)| Some((id, model, model.cases.iter().find(|case| case.name.text == trace.case.text)?)))
-}
-
-fn in_package<'m, 'a>(file: &'m File, models: &'m [(FileId, &'a File)]) -> impl Iterator<Item = (FileId, &'a File)> {
-    let package = |file: &File| file.package.as_ref().map(|name| name.text.clone());
-    models.iter().copied().filter(move |(_, model)| package(model) == package(file))
-}
+use crate::ast::{Act, Case, Claim, File, Firing, Path, Region, Trace, Trigger};
+use crate::model::{Model, find_case, in_package};
+use crate::names::Element;
 
 /// The findings of one trace of `file`. `models` are the files that it sees, its own first.
-pub fn check_trace(id: FileId, file: &File, trace: &Trace, models: &[(FileId, &File)]) -> Vec<Diagnostic> {
-    let Some((model, tree, case)) = find_case(file, trace, models) else {
+pub fn check_trace(id: FileId, file: &File, trace: &Trace, models: &[Model<'_>]) -> Vec<Diagnostic> {
+    let Some((model, case)) = find_case(file, trace, models) else {
         return missing_case(id, file, trace, models).into_iter().collect();
     };
-    let names = Names::new(tree);
-    let mut checker = Checker { names: &names, file: id, model, diagnostics: Vec::new() };
+    let mut checker = Checker::new(id, model);
     for step in &trace.steps {
         for (act, _) in &step.acts {
             if let Act::Raise(path) = act {
@@ -39,30 +24,19 @@ pub fn check_trace(id: FileId, file: &File, trace: &Trace, models: &[(FileId, &F
     checker.diagnostics
 }
 
-fn missing_case(id: FileId, file: &File, trace: &Trace, models: &[(FileId, &File)]) -> Option<Diagnostic> {
+fn missing_case(id: FileId, file: &File, trace: &Trace, models: &[Model<'_>]) -> Option<Diagnostic> {
     let (name, package) = (&trace.case.text, &file.package.as_ref()?.text);
-    if in_package(file, models).any(|(_, model)| model.damaged.contains(name)) {
+    if in_package(file, models).any(|model| model.file.damaged.contains(name)) {
         return None;
     }
     let span = trace.case.range.in_file(id);
     let finding =
         Diagnostic::new(codes::UNRESOLVED_NAME, span, format!("no case named `{name}` in package `{package}`"));
-    let cases = in_package(file, models).flat_map(|(_, model)| &model.cases).map(|case| case.name.text.as_str());
+    let cases = in_package(file, models).flat_map(|model| &model.file.cases).map(|case| case.name.text.as_str());
     Some(match nearest_spelling(name, cases) {
         Some(near) => finding.with_fix(format!("did you mean `{near}`?"), span, near),
         None => finding.with_help("name the model's file on the command line too, or keep the trace beside it"),
     })
-}
-
-/// The transitions of `region` that `firing` describes, leaving its ordinal aside.
-pub(crate) fn matching_transitions<'a>(region: &'a Region, firing: &Firing) -> Vec<&'a Transition> {
-    let trigger = firing.trigger.as_ref().map(Trigger::text);
-    let matches = |transition: &&Transition| {
-        transition.source.as_ref().map(|name| &name.text) == firing.source.0.last().map(|name| &name.text)
-            && transition.target.text == firing.target.text
-            && (trigger.is_none() || transition.trigger.as_ref().map(Trigger::text) == trigger)
-    };
-    region.transitions.iter().filter(matches).collect()
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -133,7 +107,7 @@ impl<'a> Checker<'_, 'a> {
         if !has_target || !has_trigger || self.names.file.has_syntax_errors {
             return;
         }
-        let (matching, target) = (matching_transitions(region, firing), &firing.target.text);
+        let (matching, target) = (self.model.matching_transitions(region, firing), &firing.target.text);
         let picked = firing.ordinal.map_or(1, |ordinal| ordinal.value);
         if !(1..=matching.len() as i64).contains(&picked) {
             let message = format!("No transition from '{source}' to '{target}' matches");
@@ -142,7 +116,7 @@ impl<'a> Checker<'_, 'a> {
             let message = format!("More than one transition from '{source}' to '{target}' matches, name the trigger");
             let mut finding = self.finding(codes::AMBIGUOUS_TRACE_TRANSITION, range, message);
             for (index, transition) in matching.iter().enumerate() {
-                finding = finding.with_related(transition.range.in_file(self.model), format!("#{}", index + 1));
+                finding = finding.with_related(transition.range.in_file(self.model.id), format!("#{}", index + 1));
             }
             if firing.trigger.is_some() {
                 finding = finding.with_help("these share their trigger: pick one by adding `#1`, `#2` and so on");

@@ -122,10 +122,16 @@ impl<'a> Checker<'_, 'a> {
         }
         match place {
             Place::Chart(chart, regions) => {
-                let mut candidates = Element::Component(chart).members();
-                candidates.extend(regions.iter().flat_map(|region| Element::Region(region).members()));
+                let scopes =
+                    [Element::Component(chart)].into_iter().chain(regions.iter().map(|region| Element::Region(region)));
                 let kind = if is_value { "variable" } else { "state" };
-                self.unresolved(Some(Element::Component(chart)), name, kind, &candidates, None);
+                self.unresolved(
+                    Some(Element::Component(chart)),
+                    name,
+                    kind,
+                    || scopes.flat_map(Element::members).collect(),
+                    None,
+                );
             }
             Place::Case(case) => self.wrong_start(case, name),
         }

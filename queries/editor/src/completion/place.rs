@@ -4,7 +4,7 @@
 use pipeline_model::{ElementId, File, Model, Origin, references};
 use pipeline_syntax::{Flags, Joint, Kind, RelationKind, Role, Segment, Word, WordKind};
 
-use super::ends_member;
+use super::{ends_member, keywords};
 use crate::mentions::{Target, mention_at};
 
 /// The keywords after which a member refers to a feature. After most others, it declares a name.
@@ -50,7 +50,7 @@ impl Place {
         let spelling = |word: &Word| &text[word.range.bytes()];
         let lead = list_keyword(text, before).unwrap_or(spelling(&last));
         let previous = before.iter().nth_back(1).map_or("", spelling);
-        let is_in = |list: &str| list.split(' ').any(|word| word == lead);
+        let is_in = |list| keywords::is_in(list, lead);
         let kind = model.kind(element);
         Some(match lead {
             "." | ".?" => {

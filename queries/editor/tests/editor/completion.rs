@@ -68,7 +68,14 @@ fn a_transition_sees_states_and_its_payload() {
 
 #[test]
 fn a_new_name_gets_only_keywords_and_text_gets_nothing() {
-    begins("part d|", &["default"], &["radius"]);
+    begins("part d|", &["def", "defined"], &["radius", "doc"]);
+    begins("attribute a : Wheel d|", &["default"], &[]);
+    assert_eq!(offered("m.sysml", "ref a = 1 + nul|").first().map(String::as_str), Some("null"));
+    begins("attribute a = 1 + tr|", &[], &["transition"]);
+    begins("part a : par|", &[], &["part", "parallel"]);
+    for text in ["part def |", "part def a|", "package |"] {
+        assert_eq!(offered("m.sysml", text), [""; 0], "{text}");
+    }
     begins("part a; attr|", &["attribute"], &[]);
     assert_eq!(offered("m.kerml", "stru|"), ["struct"]);
     for text in
@@ -94,8 +101,25 @@ fn gamma_completes_members_that_do_not_parse_yet() {
     assert_eq!(offered("transition A to B when event p.|", ""), ["go", "done"]);
     assert_eq!(offered("transition A to B when timeout t / raise |", ""), ["p"]);
     assert_eq!(offered("transition A to B when timeout t / assign |", ""), ["n"]);
-    assert_eq!(offered("transition A to B when timeout t [n|", "")[0], "n");
+    assert_eq!(offered("transition A to B when timeout t [|", ""), ["n"]);
+    assert_eq!(offered("transition A to B when timeout t [n > 0 and t|", ""), ["true"]);
+    assert_eq!(offered("transition A to B when timeout t [isActive(|", ""), ["R", "A", "B"]);
+    assert_eq!(offered("state |", ""), [""; 0]);
+    assert_eq!(offered("", "verification case V { component s : S property { EF s.| } }"), ["n"]);
     assert_eq!(offered("trans|", ""), ["transition"]);
     assert_eq!(offered("", "sync component C { component s : S channel [ s.|\n}"), ["p"]);
     assert_eq!(offered("", "verification case V { component s : S property { EF isActive(s.R.| } }"), ["A", "B"]);
+}
+
+#[test]
+fn a_choice_replaces_the_whole_word() {
+    for (path, model, replaced) in [
+        ("m.sysml", "part def Wheel; part w : Wh|ale;", "Whale"),
+        ("m.sysml", "part def 'Big Wheel'; part w : 'Big W|hale';", "'Big Whale'"),
+        ("m.sysml", "part def 'Big Wheel'; part w : 'Big|; part v;", "'Big"),
+        ("m.gamma", "package P statechart S { region R { state Idle entry transition to Id|el } }", "Idel"),
+    ] {
+        let (db, _, (file, offset)) = workspace(&[(path, model)]);
+        assert_eq!(&file.text(&db)[completions(&db, file, offset).typed.bytes()], replaced);
+    }
 }
