@@ -13,6 +13,7 @@ use std::fmt::Write as _;
 use std::io::{ErrorKind, Write as _};
 use std::time::Duration;
 
+use anstream::stream::{AsLockedWrite, RawStream};
 use anyhow::{Context, Result};
 use pipeline_model::Database;
 use serde_json::json;
@@ -51,7 +52,7 @@ pub(crate) fn render(db: &Database, mut report: Report, stats: Option<Stats>, fo
         }
     };
     // SARIF and JUnit have no place for these.
-    anstream::eprint!("{stats_text}");
+    let _ = write_whole(std::io::stderr().lock(), &stats_text);
     Ok(text)
 }
 
@@ -84,13 +85,18 @@ pub(crate) enum Printed {
 
 /// Writes to standard output, without the colour codes unless they are wanted there.
 pub(crate) fn print(text: &str) -> Result<Printed> {
-    let is_coloured = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-    let plain = (!is_coloured).then(|| anstream::adapter::strip_str(text).to_string());
-    let mut output = anstream::AutoStream::always(std::io::stdout().lock());
-    match output.write_all(plain.as_deref().unwrap_or(text).as_bytes()).and_then(|()| output.flush()) {
+    match write_whole(std::io::stdout().lock(), text) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Printed::PipeClosed),
         result => result.map(|()| Printed::Whole).context("cannot write the results"),
     }
+}
+
+/// In one piece: a stream that strips the colour codes itself writes what lies between them bit by bit.
+fn write_whole(stream: impl RawStream + AsLockedWrite, text: &str) -> std::io::Result<()> {
+    let is_coloured = anstream::AutoStream::choice(&stream) != anstream::ColorChoice::Never;
+    let plain = (!is_coloured).then(|| anstream::adapter::strip_str(text).to_string());
+    let mut output = anstream::AutoStream::always(stream);
+    output.write_all(plain.as_deref().unwrap_or(text).as_bytes()).and_then(|()| output.flush())
 }
 
 /// "1 file", "2 files"

@@ -18,7 +18,7 @@ use super::requests::{failure, field};
 use super::settings::Settings;
 use super::view::View;
 use crate::limits::Limits;
-use crate::verification::DEFAULT_OUT;
+use crate::verification::{DEFAULT_OUT, Folders};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
@@ -170,6 +170,15 @@ impl Job {
             Action::Explore => self.explore(results, is_cancelled),
             Action::Verify | Action::Discover => self.verify(results, is_cancelled),
         }
+    }
+
+    /// If another file's case or behaviour of this name has the usual folder, this file's go one level down.
+    fn folders(&self) -> Folders {
+        let (usual, path) = (Folders::for_editor(&self.out), &self.model.model);
+        let apart = Folders::for_editor(&usual.named(&[path.display().to_string()]));
+        let is_taken =
+            || ModelCopy::read(&usual.named(&self.names)).is_ok_and(|last| last.model != *path && last.model.exists());
+        if apart.named(&self.names).exists() || is_taken() { apart } else { usual }
     }
 
     fn limits(&self) -> Limits {

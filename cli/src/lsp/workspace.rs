@@ -80,9 +80,19 @@ impl Workspace {
     pub(super) fn change(&mut self, uri: &str, version: i64, changes: Vec<Change>) -> Option<File> {
         let (document, &file) = (self.documents.get_mut(uri)?, self.view.listing.open.get(uri)?);
         let mut text = file.text(&self.view.db).to_owned();
-        for change in changes {
-            let range = change.range.map(|range| Lines::new(&text, self.view.encoding).bytes(range));
-            text.replace_range(range.map_or(0..text.len(), |range| range.bytes()), &change.text);
+        let mut changes = changes.into_iter().peekable();
+        while changes.peek().is_some() {
+            // Editors send many changes from the last to the first, and one index serves all those.
+            let before = text.clone();
+            let (lines, mut first_changed) = (Lines::new(&before, self.view.encoding), None);
+            let lies_above =
+                |change: &Change, line| change.range.is_some_and(|range| range.start.line.max(range.end.line) < line);
+            while let Some(change) = changes.next_if(|change| first_changed.is_none_or(|line| lies_above(change, line)))
+            {
+                let bytes = change.range.map_or(0..text.len(), |range| lines.bytes(range).bytes());
+                first_changed = Some(lines.position(bytes.start as u32).line);
+                text.replace_range(bytes, &change.text);
+            }
         }
         document.version = version;
         self.loader.set_document(&document.path, Some(text.clone()));

@@ -12,6 +12,12 @@ use super::{Sources, printable, short};
 /// A longer line, as generated files have, would fill the screen, so its findings are given without it.
 const MAX_LINE_BYTES: usize = 1_000;
 
+/// ariadne visits every line between the labels of one excerpt, so one that lies further off gets its own.
+const FAR_BYTES: u32 = 50_000;
+
+/// A file, and the offset of a label that is shown apart.
+type Excerpt = (FileId, Option<u32>);
+
 pub(crate) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Result<String> {
     let mut texts = Texts { sources, loaded: HashMap::default() };
     let mut output = Vec::new();
@@ -28,7 +34,11 @@ pub(crate) fn render(sources: &Sources<'_>, diagnostics: &[Diagnostic]) -> Resul
         }
         let colour = if diagnostic.severity == Severity::Error { Color::Red } else { Color::Yellow };
         let heading = format!("{}[{}]", diagnostic.severity.word(), diagnostic.code.word());
-        let place = |span: Span| (span.file, span.range.bytes());
+        let place = |span: Span| {
+            let is_far = span.file == diagnostic.span().file
+                && span.range.start.abs_diff(diagnostic.span().range.start) > FAR_BYTES;
+            ((span.file, is_far.then_some(span.range.start)), span.range.bytes())
+        };
         let label = |label: &pipeline_diagnostics::Label, colour: Color, order: i32| {
             let message = if label.message.is_empty() { "here" } else { &label.message };
             Label::new(place(label.span))
@@ -59,10 +69,10 @@ struct Texts<'a> {
     loaded: HashMap<FileId, Source>,
 }
 
-impl Cache<FileId> for Texts<'_> {
+impl Cache<Excerpt> for Texts<'_> {
     type Storage = String;
 
-    fn fetch(&mut self, file: &FileId) -> Result<&Source, impl Debug> {
+    fn fetch(&mut self, (file, _): &Excerpt) -> Result<&Source, impl Debug> {
         // Each is replaced by as many bytes, so offsets hold. ariadne would also count some of them as line ends.
         let is_unfit = |character: char| {
             character.is_control() && !"\t\r\n".contains(character) || "\u{2028}\u{2029}".contains(character)
@@ -74,7 +84,7 @@ impl Cache<FileId> for Texts<'_> {
         Ok::<_, ()>(self.loaded.entry(*file).or_insert_with(load))
     }
 
-    fn display<'a>(&self, file: &'a FileId) -> Option<impl Display + 'a> {
+    fn display<'a>(&self, (file, _): &'a Excerpt) -> Option<impl Display + 'a> {
         Some(printable(&self.sources.path(*file)))
     }
 }

@@ -23,14 +23,34 @@ fn is_runnable(model: &Model, element: ElementId) -> bool {
 pub fn behaviours(db: &dyn Db, file: File) -> Vec<ElementId> {
     let model = Model::new(db);
     let is_outermost = |element| model.scopes(element).skip(1).all(|owner| !model.kind(owner).is(Kind::Type));
+    let mut barren = foldhash::HashSet::default();
     let is_listed = |&element: &ElementId| {
         model.name(element).is_some()
             && is_runnable(&model, element)
             && is_outermost(element)
             && (!model.kind(element).is_any(&[Kind::ItemDefinition, Kind::ItemUsage])
-                || has_behaviour(&model, element, &mut Vec::new()))
+                || may_have_behaviour(&model, element, &mut barren) && has_behaviour(&model, element, &mut Vec::new()))
     };
     model.elements(file.id(db)).filter(is_listed).collect()
+}
+
+/// Whether the part, its generals or its parts hold a behaviour, redefined or not. `barren` are those known to hold
+/// none, so that each is searched once.
+fn may_have_behaviour(model: &Model, part: ElementId, barren: &mut foldhash::HashSet<ElementId>) -> bool {
+    let (mut pending, mut seen) = (vec![part], foldhash::HashSet::default());
+    while let Some(holder) = pending.pop() {
+        if model.is_library(holder) || barren.contains(&holder) || !seen.insert(holder) {
+            continue;
+        }
+        if model.members(holder).any(|member| model.kind(member).is_any(&[Kind::PerformActionUsage, Kind::StateUsage]))
+        {
+            return true;
+        }
+        pending.extend(model.members(holder).filter(|&member| model.kind(member).is(Kind::PartUsage)));
+        pending.extend(model.edges(holder).iter().filter(|edge| edge.is_general()).map(|edge| edge.target));
+    }
+    barren.extend(seen);
+    false
 }
 
 fn has_behaviour(model: &Model, part: ElementId, seen: &mut Vec<ElementId>) -> bool {

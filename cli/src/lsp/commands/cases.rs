@@ -19,21 +19,12 @@ use crate::lsp::uris::{canonical, uri_of};
 use crate::output::write_report;
 use crate::project::{Project, read_text};
 use crate::session::Round;
-use crate::verification::{Engine, Folders, Replay, Run, Semantics, decide_cases, replay_listing};
+use crate::verification::{Engine, Replay, Run, Semantics, decide_cases, replay_listing};
 
 /// Our one set of engines. Any other that is asked for falls back to it.
 pub(super) const PORTFOLIO: &str = "explicit";
 
 impl Job {
-    /// If a case of the same name in another file has the usual folder, this file's cases go one level down.
-    fn folders(&self) -> Folders {
-        let (usual, path) = (Folders::for_editor(&self.out), &self.model.model);
-        let apart = Folders::for_editor(&usual.named(&[path.display().to_string()]));
-        let is_taken =
-            || ModelCopy::read(&usual.named(&self.names)).is_ok_and(|last| last.model != *path && last.model.exists());
-        if apart.named(&self.names).exists() || is_taken() { apart } else { usual }
-    }
-
     pub(super) fn verify(&self, results: &Results, is_cancelled: &AtomicBool) -> Result<Done> {
         let start = Instant::now();
         let ((db, file), folders) = (self.model.open()?, self.folders());

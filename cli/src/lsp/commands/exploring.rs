@@ -16,11 +16,10 @@ use crate::project::Project;
 use crate::render::render;
 use crate::report::Report;
 use crate::session::Round;
-use crate::verification::Folders;
 
 impl Job {
     pub(super) fn explore(&self, results: &Results, is_cancelled: &AtomicBool) -> Result<Done> {
-        let ((db, file), folders) = (self.model.open()?, Folders::for_editor(&self.out));
+        let ((db, file), folders) = (self.model.open()?, self.folders());
         let (project, entry) = (Project::of(file), EntryOptions::named(&self.subject, self.limits()));
         let report = explored(&Round::new(&db, &project, is_cancelled), &entry, false, true)?;
         ensure!(!is_cancelled.load(Ordering::Relaxed), "cancelled");
@@ -32,6 +31,7 @@ impl Job {
             &path,
             &anstream::adapter::strip_str(&render(&db, for_people, None, OutputFormat::Human)?).to_string(),
         )?;
+        self.model.write(&folders.named(&self.names))?;
         folders.ignore_by_default()?;
 
         let error = report.diagnostics.iter().find(|each| each.is_error()).map(|each| each.message.as_str());

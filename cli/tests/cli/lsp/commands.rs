@@ -244,3 +244,16 @@ fn a_lens_explores_a_behaviour() {
         column(&lenses(&mut client, "race.sysml"), "/command/title")[0].starts_with("Explore again (2 outcomes in ")
     );
 }
+
+#[test]
+fn behaviours_of_one_name_keep_their_own_reports() {
+    let model = |value| format!("action def Count {{ attribute x = {value}; }}");
+    let folder = Folder::with(&[("a.sysml", &model(111)), ("b.sysml", &model(222))]);
+    let mut client = start(&folder);
+    let reports = ["a.sysml", "b.sysml"].map(|model| {
+        let lens = lenses(&mut client, model)[0].take();
+        let explored = client.request(EXECUTE, lens["command"].clone());
+        client.path(&explored["reportUri"])
+    });
+    assert!(client.text(&reports[0]).contains("111") && client.text(&reports[1]).contains("222"));
+}
