@@ -29,6 +29,7 @@ pub struct Choice {
     pub written: String,
     pub class: Class,
     pub detail: String,
+    pub is_library: bool,
     /// The import that it needs, and where that goes.
     pub import: Option<(u32, String)>,
 }
@@ -74,14 +75,21 @@ pub fn completions(db: &dyn Db, file: File, offset: u32) -> Completions {
     // Before a letter is typed, keywords would only bury the names.
     if !matches!(last, "." | "::") && (starts_member || !prefix.is_empty() || choices.is_empty()) {
         let keywords = keywords.into_iter().filter(|word| word.starts_with(&text[typed.bytes()]));
-        let at = if starts_member { 0 } else { choices.len() };
+        let at = if starts_member { 0 } else { choices.iter().take_while(|choice| !choice.is_library).count() };
         choices.splice(at..at, keywords.map(|word| plain(word, Class::Keyword)));
     }
     Completions { typed: whole, choices }
 }
 
 fn plain(name: &str, class: Class) -> Choice {
-    Choice { name: name.to_owned(), written: name.to_owned(), class, detail: String::new(), import: None }
+    Choice {
+        name: name.to_owned(),
+        written: name.to_owned(),
+        class,
+        detail: String::new(),
+        is_library: false,
+        import: None,
+    }
 }
 
 fn ends_member(text: &str, word: Word) -> bool {

@@ -61,6 +61,7 @@ fn fitting(model: &Model<'_>, place: &Place, typed: &str, language: Language) ->
         written: quoted(name.as_str(), language).into_owned(),
         class: Class::of(model.declaration(element)),
         detail: format!("{} {}", model.kind(element).words(), model.qualified_name(element)),
+        is_library: model.is_library(element),
         import: (fit == Fit::IfImported).then(|| model.import_of(place.scope, element)),
     };
     chosen.into_iter().map(choice).collect()

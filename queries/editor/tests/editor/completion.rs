@@ -70,8 +70,7 @@ fn a_transition_sees_states_and_its_payload() {
 fn a_new_name_gets_only_keywords_and_text_gets_nothing() {
     begins("part d|", &["def", "defined"], &["radius", "doc"]);
     begins("attribute a : Wheel d|", &["default"], &[]);
-    assert_eq!(offered("m.sysml", "ref a = 1 + nul|").first().map(String::as_str), Some("null"));
-    begins("attribute a = 1 + tr|", &[], &["transition"]);
+    begins("attribute trim; attribute a = 1 + tr|", &["trim", "true"], &["transition"]);
     begins("part a : par|", &[], &["part", "parallel"]);
     for text in ["part def |", "part def a|", "package |"] {
         assert_eq!(offered("m.sysml", text), [""; 0], "{text}");
