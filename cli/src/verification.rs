@@ -4,6 +4,7 @@ mod artifacts;
 mod cache;
 mod deciding;
 mod display;
+mod library;
 mod page;
 mod reductions;
 mod replaying;
@@ -23,6 +24,7 @@ use pipeline_witness::Row;
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
 pub(crate) use self::deciding::{Run, decide_cases, promela_of};
 pub(crate) use self::display::{case_json, case_junit, case_text};
+pub(crate) use self::library::cases_under;
 pub(crate) use self::page::page;
 pub(crate) use self::reductions::{ReductionChoice, mode_without};
 pub(crate) use self::replaying::{Outcome, Replay, Status, replay_finding, replay_listing, replay_trace};
@@ -32,15 +34,17 @@ use crate::exit::Exit;
 /// The variants of the SysML semantics. A Gamma model has none.
 #[derive(Args, Clone, Copy, Default)]
 pub(crate) struct Semantics {
-    /// How time passes
-    #[arg(long = "semantics", value_enum, default_value_t, value_name = "TIME")]
+    /// What a step is, and how time passes
+    #[arg(long = "semantics", value_enum, default_value_t, value_name = "NAME")]
     time: TimeChoice,
-    /// Whether inner or outer transitions win
-    #[arg(long, value_enum, default_value_t)]
-    priority: PriorityChoice,
-    /// What a port holds
-    #[arg(long, value_enum, default_value_t)]
-    ports: PortsChoice,
+    /// Whether inner or outer transitions win [default: bottom-up]
+    #[arg(long, value_enum)]
+    priority: Option<PriorityChoice>,
+    /// What a port holds [default: slot]
+    #[arg(long, value_enum)]
+    ports: Option<PortsChoice>,
+    #[command(flatten)]
+    surroundings: library::Surroundings,
     /// What searches
     #[arg(long, value_enum, default_value_t)]
     pub(crate) engine: Engine,
@@ -53,19 +57,19 @@ enum TimeChoice {
     Tick,
     /// Any wait up to the next deadline, before each step
     Clock,
+    /// The moves of `explore`, with the environment free to send
+    Library,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum PriorityChoice {
-    #[default]
     BottomUp,
     TopDown,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum PortsChoice {
     /// One item, for one step
-    #[default]
     Slot,
     /// A queue of two items
     Fifo,
@@ -82,9 +86,17 @@ pub(crate) enum Engine {
 impl Semantics {
     pub(crate) fn options(self, mode: Mode) -> Options {
         Options {
-            time: if self.time == TimeChoice::Tick { Time::Tick } else { Time::Clock },
-            priority: if self.priority == PriorityChoice::BottomUp { Priority::BottomUp } else { Priority::TopDown },
-            ports: if self.ports == PortsChoice::Slot { Ports::Slot } else { Ports::Fifo },
+            time: match self.time {
+                TimeChoice::Tick => Time::Tick,
+                TimeChoice::Clock => Time::Clock,
+                TimeChoice::Library => Time::Library(self.surroundings.environment()),
+            },
+            priority: if self.priority == Some(PriorityChoice::TopDown) {
+                Priority::TopDown
+            } else {
+                Priority::BottomUp
+            },
+            ports: if self.ports == Some(PortsChoice::Fifo) { Ports::Fifo } else { Ports::Slot },
             mode,
         }
     }

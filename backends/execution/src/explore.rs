@@ -3,6 +3,7 @@
 mod access;
 mod explain;
 mod footprints;
+pub(crate) mod open;
 mod probability;
 mod reduce;
 mod regions;

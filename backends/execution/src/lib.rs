@@ -15,6 +15,7 @@ mod world;
 
 use pipeline_ir::Observed;
 
+pub use explore::open::{Answer, Deed, Gap, Item, Open, Position, Teller, Told};
 pub use explore::{Cause, Endless, Exploration, Reduction, explore};
 pub use outcome::{End, Outcome, Stop, Waiting};
 pub use pipeline_search::{Bound, Bounds, Progress};

@@ -21,7 +21,7 @@ pub(crate) struct Layout {
     /// For each slot, whether an expression names it. Unlike `dead`, that does not depend on what is observed.
     is_named: Vec<bool>,
     /// From this time on, the model cannot tell one instant from another.
-    horizon: Time,
+    pub(crate) horizon: Time,
     /// Whether `all` can see the order in which objects were created.
     has_extent: bool,
     keeps_objects: bool,

@@ -6,6 +6,7 @@ mod choices;
 mod dispatch;
 mod frames;
 mod messages;
+mod outside;
 mod tasks;
 mod tokens;
 
@@ -42,6 +43,8 @@ pub(crate) struct Stepper<'a> {
     pub(crate) chooser: Chooser,
     /// What has happened, if anyone is listening.
     pub(crate) events: Option<Vec<Event>>,
+    /// If wanted with the events: what each send has carried, and where to.
+    pub(crate) posted: Option<Vec<(Value, Vec<ObjectId>)>>,
     /// How many further moves a token or task that has no rival may make without returning.
     pub(crate) lead: u64,
     pub(crate) until: Option<Time>,
@@ -66,6 +69,7 @@ impl<'a> Stepper<'a> {
             evaluator: Evaluator::default(),
             chooser,
             events: None,
+            posted: None,
             lead: 0,
             until: setup.until.map(from_seconds),
             agenda: Vec::new(),

@@ -22,7 +22,7 @@ mod tables;
 pub use code::{Code, Entry};
 pub use compiler::Compiler;
 pub use influence::{Cone, Hazard, Influence};
-pub use lower::{lower, lower_for_survey};
+pub use lower::{Described, describe, lower, lower_for_survey};
 pub use machine::{Fault, Machine, Outcome};
 pub use outline::*;
 pub use packing::{Field, Packing};

@@ -7,6 +7,7 @@ mod actions;
 mod arithmetic;
 mod attributes;
 mod cycle;
+mod described;
 mod environment;
 mod expressions;
 mod firing;
@@ -25,6 +26,7 @@ use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{self as ir, ClassId, FeatureId, ObjectId, SlotId, StateId, Subject};
 
 use crate::*;
+pub use described::{Described, describe};
 use meaning::{Dimension, Meaning};
 
 /// The system has a goal for each of `cases`, which are among the subject's.
@@ -260,8 +262,18 @@ impl<'a> Lowering<'a> {
         Stop(self.system.stops.len() as u32 - 1)
     }
 
-    /// `what` completes "`verify` does not support".
+    /// For what the token semantics gives a meaning.
     fn refuse(&mut self, site: ir::Site, what: &str, instead: &str) -> Stop {
+        let help = match (self.system.language, instead) {
+            (Language::Gamma, _) => instead.to_owned(),
+            (Language::Sysml, "") => "verify with `--semantics library`".to_owned(),
+            (Language::Sysml, _) => format!("{instead}; or verify with `--semantics library`"),
+        };
+        self.refuse_outright(site, what, &help)
+    }
+
+    /// `what` completes "`verify` does not support".
+    fn refuse_outright(&mut self, site: ir::Site, what: &str, instead: &str) -> Stop {
         let message = format!("`verify` does not support {what}");
         let mut diagnostic = Diagnostic::new(codes::NOT_VERIFIABLE, self.sources.span(site), message);
         diagnostic.help = (!instead.is_empty()).then(|| instead.to_owned());

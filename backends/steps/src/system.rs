@@ -75,6 +75,8 @@ pub enum Reduction {
     Strides,
     Tables,
     Slices,
+    /// Under the token semantics, independent moves are tried in one order.
+    Orders,
 }
 
 impl Mode {
@@ -140,6 +142,11 @@ impl System {
     pub fn stored(&self) -> impl Iterator<Item = Slot> {
         let slots = (0..).map(Slot).zip(&self.slots);
         slots.filter(|(_, it)| it.storage.is_stored()).map(|(slot, _)| slot)
+    }
+
+    /// The token semantics has no tick. Its runs only count their time in one.
+    pub fn stated_tick(&self) -> Option<Exact> {
+        (!matches!(self.options.time, Time::Library(_))).then_some(self.tick)
     }
 
     /// All that a search depends on, which is no name and no position.

@@ -10,7 +10,7 @@ use crate::evidence::{Decision, Evidence};
 use crate::model::Flag;
 use crate::searching::{MOST_STATES_WHILE_GROWING, Refutation, Searched, searched, trouble_after};
 use crate::slices::decide_in_slices;
-use crate::verdict::{explain, variable_name};
+use crate::verdict::{explain, stopped_short, variable_name};
 
 /// `places` has the span of each goal's case.
 pub fn decide(
@@ -71,8 +71,7 @@ impl Searched<'_, '_> {
 
     fn cut_short(&self, place: Span) -> Option<Diagnostic> {
         let (states, was_heard) = (self.found.states(), |flag| self.was_heard(flag));
-        let interrupted = || Some(Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"));
-        let (reason, option) = match self.found.end {
+        let bound = match self.found.end {
             _ if self.at_start.is_too_wide || was_heard(Flag::TooManyAlternatives) => {
                 let message = format!("one step has more than {MOST_ALTERNATIVES} alternatives");
                 return Some(
@@ -81,28 +80,15 @@ impl Searched<'_, '_> {
                 );
             }
             End::Exhausted => return None,
-            End::Stopped if was_heard(Flag::Cancelled) => return interrupted(),
-            End::Bounded(Bound::Interrupt) => return interrupted(),
-            End::Stopped => (format!("the search gave up after {MOST_STATES_WHILE_GROWING} states"), "--max-states"),
-            End::Bounded(Bound::States) => {
-                (format!("the search stopped at its bound of {states} states"), "--max-states")
-            }
-            End::Bounded(Bound::Memory) => {
-                (format!("the search ran out of memory after {states} states"), "--max-memory")
-            }
-            End::Bounded(Bound::Time) => (format!("the search ran out of time after {states} states"), "--timeout"),
+            End::Stopped => was_heard(Flag::Cancelled).then_some(Bound::Interrupt),
+            End::Bounded(bound) => Some(bound),
         };
-        let Some((slot, least, greatest)) = self.widest_attribute() else {
-            return Some(Diagnostic::new(codes::UNDECIDED, place, reason).with_help(format!("raise `{option}`")));
-        };
-        let system = self.model.system;
-        let span = system.slots[slot.index()].attribute.as_ref().map_or(place, |(_, span)| *span);
-        let message =
-            format!("{reason}: `{}` grew most, over the range from {least} to {greatest}", variable_name(system, slot));
-        Some(
-            Diagnostic::new(codes::UNDECIDED, span, message)
-                .with_help(format!("bound it with a guard, or raise `{option}`")),
-        )
+        let grown = self.widest_attribute().map(|(slot, least, greatest)| {
+            let (system, range) = (self.model.system, format!("over the range from {least} to {greatest}"));
+            let span = system.slots[slot.index()].attribute.as_ref().map_or(place, |(_, span)| *span);
+            (span, format!("`{}` grew most, {range}", variable_name(system, slot)))
+        });
+        Some(stopped_short(bound, if bound.is_some() { states } else { MOST_STATES_WHILE_GROWING }, place, grown))
     }
 
     /// The attribute that takes the most values in a sample of the states, with its least and greatest there.

@@ -42,7 +42,7 @@ impl Decision {
 pub struct Conditions {
     /// The condition of each goal or, with liveness, its trigger; and then whether each of `watched` is active.
     pub terms: Vec<Term>,
-    watched: Vec<StateIndex>,
+    pub watched: Vec<StateIndex>,
 }
 
 impl Conditions {

@@ -16,4 +16,4 @@ pub use evidence::{Conditions, Decision, Evidence};
 pub use pipeline_search::{Bounds, Lasso, Progress};
 pub use replay::{Claim, Demand, Replayed, Replayer, Script, Shortfall};
 pub use survey::{Flaw, Survey, Wording, survey};
-pub use verdict::{Verdict, explain, kind_of};
+pub use verdict::{Verdict, explain, kind_of, stopped_short};

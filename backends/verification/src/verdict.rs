@@ -1,6 +1,7 @@
 //! Verdicts, and what a run that could not be followed means for them.
 
-use pipeline_diagnostics::{Diagnostic, codes};
+use pipeline_diagnostics::{Diagnostic, Span, codes};
+use pipeline_search::Bound;
 use pipeline_steps::{Fault, Slot, StopKind, System, Undefined};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +67,22 @@ pub fn kind_of(system: &System, fault: Fault) -> StopKind {
         Fault::Stop(stop) => system.stops[stop.index()].kind,
         Fault::Arithmetic(Undefined::DivisionByZero, _) => StopKind::Error,
         Fault::Arithmetic(Undefined::Overflow | Undefined::Inexact, _) => StopKind::Limit,
+    }
+}
+
+/// The finding of a search that met a bound or, with none, gave up by itself. `grown` says what grew, and where it is.
+pub fn stopped_short(bound: Option<Bound>, states: usize, place: Span, grown: Option<(Span, String)>) -> Diagnostic {
+    let (reason, option) = match bound {
+        Some(Bound::Interrupt) => return Diagnostic::new(codes::UNDECIDED, place, "the search was interrupted"),
+        None => (format!("the search gave up after {states} states"), "--max-states"),
+        Some(Bound::States) => (format!("the search stopped at its bound of {states} states"), "--max-states"),
+        Some(Bound::Memory) => (format!("the search ran out of memory after {states} states"), "--max-memory"),
+        Some(Bound::Time) => (format!("the search ran out of time after {states} states"), "--timeout"),
+    };
+    match grown {
+        None => Diagnostic::new(codes::UNDECIDED, place, reason).with_help(format!("raise `{option}`")),
+        Some((span, what)) => Diagnostic::new(codes::UNDECIDED, span, format!("{reason}: {what}"))
+            .with_help(format!("bound it with a guard, or raise `{option}`")),
     }
 }
 

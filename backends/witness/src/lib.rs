@@ -13,7 +13,7 @@ mod values;
 use pipeline_steps::{Format, Language, Moment, System, Variable, segment};
 
 pub use json::read_witness_json;
-pub use listing::{Listing, Objection, Reading, Unreadable};
+pub use listing::{Listed, Listing, Objection, Reading, Unreadable};
 pub use oxsts::read_oxsts;
 pub use report::{Report, is_report, report_json};
 pub use sysml::Vocabulary;

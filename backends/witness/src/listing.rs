@@ -21,12 +21,12 @@ pub struct Listing {
     pub case: Option<String>,
     /// The verdict that the file is a witness of.
     pub passes: Option<bool>,
-    pub(crate) steps: Vec<Vec<Listed>>,
-    pub(crate) loops_to: Option<usize>,
+    pub steps: Vec<Vec<Listed>>,
+    pub loops_to: Option<usize>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Listed {
+pub struct Listed {
     pub variable: String,
     pub value: String,
     pub range: Option<TextRange>,

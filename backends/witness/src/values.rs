@@ -8,7 +8,7 @@ use crate::{MODEL, Subject};
 
 impl Subject<'_> {
     /// The slots that a witness lists, with their full names, in the order of the files.
-    pub(crate) fn variables(&self) -> Vec<(Slot, String)> {
+    pub fn variables(&self) -> Vec<(Slot, String)> {
         let root = self.root();
         let named =
             (0..).zip(&self.system.slots).filter_map(|(slot, variable)| Some((Slot(slot), variable.path.as_ref()?)));
@@ -31,7 +31,7 @@ impl Subject<'_> {
     }
 
     /// As `witness.json` and `witness.oxsts` write it.
-    pub(crate) fn value(&self, format: &Format, value: i64) -> String {
+    pub fn value(&self, format: &Format, value: i64) -> String {
         let outline = &self.system.outline;
         match format {
             Format::Substate(_) | Format::Item if value == 0 => "nothing".into(),
@@ -73,7 +73,9 @@ impl Subject<'_> {
             Format::Ratio(_) => return ratio::encode(ratio::parse(&number())?),
             Format::Boolean => 2,
             Format::Literal(index) => outline.enumerations[*index].literals.len(),
-            Format::Text | Format::Spelled => outline.texts.len(),
+            Format::Text => outline.texts.len(),
+            // There is no list of all such values, so they are compared as texts.
+            Format::Spelled => return None,
             Format::Substate(state) => outline[*state].children.len() + 1,
             Format::Item => outline.items.len() + 1,
         };

@@ -68,6 +68,7 @@ struct Drawn {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
+    arguments.semantics.check()?;
     let notation = notation(arguments)?;
     let stored = arguments.witness.as_deref().map(|witness| Stored { witness, case: arguments.case.as_ref() });
     let paths = stored.as_ref().map_or(Ok(arguments.paths.clone()), |stored| stored.with_models(&arguments.paths))?;
@@ -115,7 +116,7 @@ fn witness(round: &Round<'_>, stored: &Stored<'_>, arguments: &Arguments, notati
     let options = arguments.semantics.options(Mode::Scripted);
     let replay =
         Replay { spin: None, db: round.db, options, limits: &arguments.limits, must_reach_goal: false, folders: None };
-    let outcome = stored.replay(round, &replay, &cases_of(round).1)?;
+    let outcome = stored.replay(round, &replay, &cases_of(round, options.time).1)?;
     let Some((run, heading)) = outcome.run.as_ref().zip(outcome.case.as_ref()) else {
         let mut diagnostics = if outcome.status == Status::Errored { errors(round) } else { Vec::new() };
         diagnostics.extend(outcome.findings);

@@ -53,6 +53,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     ensure!(!arguments.witness.is_dir(), "{} is a folder: name the witness.oxsts in it", arguments.witness.display());
+    arguments.semantics.check()?;
     let stored = Stored { witness: &arguments.witness, case: arguments.case.as_ref() };
     let paths = stored.with_models(&arguments.paths)?;
     let also_reads = &|path: &Path| path.file_name() == arguments.witness.file_name();
@@ -60,11 +61,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
     job.run(|round| {
         let started = (SystemTime::now(), Instant::now());
         let errors: Vec<_> = round.phase("check", || check(round)).into_iter().filter(Diagnostic::is_error).collect();
-        let (files, cases) = cases_of(round);
+        let options = arguments.semantics.options(Mode::Scripted);
+        let (files, cases) = cases_of(round, options.time);
         let folders = Folders::new(round.db, arguments.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)), &files);
         let replay = Replay {
             db: round.db,
-            options: arguments.semantics.options(Mode::Scripted),
+            options,
             spin: (arguments.semantics.engine == Engine::Spin).then_some(round.is_cancelled),
             limits: &arguments.limits,
             must_reach_goal: true,

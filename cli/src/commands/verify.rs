@@ -12,6 +12,7 @@ use pipeline_cases::Cases;
 use pipeline_diagnostics::{Diagnostic, Span, nearest_spelling};
 use pipeline_ir::CaseHeading;
 use pipeline_model::{Db, File};
+use pipeline_steps::{Mode, Time};
 use pipeline_verification::Verdict;
 use quick_junit::TestSuite;
 
@@ -26,7 +27,7 @@ use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
     CaseResult, DEFAULT_OUT, Engine, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text,
-    decide_cases, distinct, find_part, mode_without, page, promela_of, selecting_names, survey_part,
+    cases_under, decide_cases, distinct, find_part, mode_without, page, promela_of, selecting_names, survey_part,
 };
 
 #[derive(Args)]
@@ -77,6 +78,15 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
         arguments.subject.is_none() || arguments.semantics.engine == Engine::Builtin,
         "--subject needs `--engine builtin`"
     );
+    arguments.semantics.check()?;
+    ensure!(
+        arguments.emit_promela.is_none() || !arguments.semantics.is_library(),
+        "`--emit-promela` does not go with `--semantics library`: only `tick` and `clock` are written as Promela"
+    );
+    ensure!(
+        arguments.subject.is_none() || !arguments.semantics.is_library(),
+        "`--subject` does not go with `--semantics library`: write a case, or see what `explore` finds"
+    );
     let cache = (!arguments.no_cache).then(|| arguments.out.join(".cache"));
     let job = Job {
         formats: &[OutputFormat::Junit],
@@ -92,7 +102,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Exit> {
                 round.project.config.apply_levels(distinct(findings.into_iter().chain(report.diagnostics)));
             return Ok(report);
         }
-        let (files, cases) = cases_of(round);
+        let (files, cases) = cases_of(round, arguments.semantics.options(Mode::Reduced).time);
         let headings: Vec<_> = cases.iter().flat_map(|cases| cases.headings()).collect();
         // A case that is asked for may be missing because of an error, which then says more.
         let chosen = choose(&headings, arguments, has_errors)?;
@@ -159,14 +169,12 @@ fn written(path: &Path, promela: &str, diagnostics: Vec<Diagnostic>) -> Result<R
 }
 
 /// The named files that have cases, and their cases.
-pub(crate) fn cases_of<'db>(round: &Round<'db>) -> (Vec<File>, Vec<&'db Cases>) {
+pub(crate) fn cases_of<'db>(round: &Round<'db>, time: Time) -> (Vec<File>, Vec<&'db Cases>) {
     let files: Vec<_> = round.files().collect();
-    round.phase("lower", || {
-        pipeline_model::in_parallel(round.db, &files, |db, file| _ = pipeline_cases::cases(db, *file))
-    });
+    round.phase("lower", || pipeline_model::in_parallel(round.db, &files, |db, file| _ = cases_under(db, *file, time)));
     files
         .into_iter()
-        .map(|file| (file, pipeline_cases::cases(round.db, file)))
+        .map(|file| (file, cases_under(round.db, file, time)))
         .filter(|(_, cases)| !cases.headings().is_empty())
         .unzip()
 }

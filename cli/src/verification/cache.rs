@@ -55,6 +55,12 @@ impl Entry {
         Self { path: folder.join(format!("{:016x}", name.finish())), question }
     }
 
+    /// Adds to the question what the system does not hold.
+    pub(super) fn asking(mut self, more: impl Hash) -> Self {
+        more.hash(&mut self.question);
+        self
+    }
+
     fn seal(&self, answers: &str) -> String {
         digest([&self.question.0.clone().finalize()[..], answers.as_bytes()].concat())
     }

@@ -11,6 +11,7 @@ use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{Case, CaseHeading, Expression, Language};
 use pipeline_model::{Database, in_parallel};
 use pipeline_steps::{Options, System, lower};
+use pipeline_tokens::Questions;
 use pipeline_verification::{Decision, Progress, Replayer, Verdict, decide};
 use pipeline_witness::{Report, Subject, Witness, qualified_case, report_json};
 
@@ -25,6 +26,7 @@ use crate::session::Round;
 
 /// A witness with more values than this would fill gigabytes.
 const MOST_WITNESS_VALUES: usize = 10_000_000;
+const NO_RUN: &str = "a witness is not a run of its model; this is a bug in pipeline";
 
 pub(crate) struct Run<'a> {
     pub(crate) options: Options,
@@ -144,24 +146,31 @@ fn search<'a>(round: &Round<'_>, group: &'a Group, run: &Run<'_>) -> Result<Opti
     if cases.is_empty() {
         return Ok(None);
     }
-    let system = lower(subject, &cases, run.options);
+    let questions = Questions::new(subject, &cases, run.options);
+    let system = questions.as_ref().map_or_else(|| lower(subject, &cases, run.options), |it| it.system().clone());
     let places: Vec<_> = cases.iter().map(|case| case.heading.span).collect();
     let entry = run.cache.zip(run.folders).map(|(cache, folders)| {
         Entry::new(cache, &cases.iter().map(|case| folders.of(&case.heading)).collect::<Vec<_>>(), &system, run)
+            .asking(&questions)
     });
     let decisions = match entry.as_ref().and_then(|entry| entry.read(&system, &places)) {
         Some(decisions) => decisions,
         None => {
             round.count("search");
             let decisions = match run.engine {
-                Engine::Builtin => with_progress(|progress| {
-                    decide(&system, &places, run.limits.bounds(), run.is_interrupted, progress)
+                Engine::Builtin => with_progress(|progress| match &questions {
+                    Some(questions) => questions.decide(&places, run.limits.bounds(), run.is_interrupted, progress),
+                    None => decide(&system, &places, run.limits.bounds(), run.is_interrupted, progress),
                 }),
                 Engine::Spin => super::spin::decide(&system, &places, run.limits.bounds(), run.is_interrupted)?,
             };
             entry.inspect(|entry| entry.write(&decisions));
             decisions
         }
+    };
+    let (system, decisions) = match questions {
+        Some(questions) => questions.record(decisions, MOST_WITNESS_VALUES).context(NO_RUN)?,
+        None => (system, decisions),
     };
     Ok(Some(Searched { group, cases, system: system.into(), decisions, duration: start.elapsed() }))
 }
@@ -197,7 +206,7 @@ pub(super) fn result(
         language: system.language,
         verdict: decision.verdict,
         options: system.options,
-        tick: Some(system.tick),
+        tick: system.stated_tick(),
         states: decision.states,
         steps: decision.witness.as_ref().map(|choices| choices.len() - 1),
         condition: Some((span(&case.condition), case.seeks)),
@@ -216,11 +225,7 @@ pub(super) fn result(
         result.findings.push(Diagnostic::new(codes::UNWRITTEN_TRACE, case.heading.span, message));
     }
     result.choices = choices.map(|choices| (Arc::clone(system), choices.clone()));
-    let moments = choices
-        .map(|choices| {
-            replayer.follow(choices).context("a witness is not a run of its model; this is a bug in pipeline")
-        })
-        .transpose()?;
+    let moments = choices.map(|choices| replayer.follow(choices).context(NO_RUN)).transpose()?;
     let subject = Subject { system, case: &case.heading.name, name: &case.subject };
     let (passes, loops_to) = (decision.verdict == Verdict::Passed, result.loops_to());
     let witness = moments.as_deref().map(|run| Witness { subject, passes, run, loops_to });

@@ -15,6 +15,8 @@ pub(crate) enum ReductionChoice {
     Tables,
     /// Leaving out what a case does not depend on
     Slices,
+    /// Under `library`, trying independent moves in one order only
+    Orders,
 }
 
 /// The option without a name leaves out all.
@@ -28,6 +30,7 @@ pub(crate) fn mode_without(choices: Option<&[ReductionChoice]>) -> Mode {
             ReductionChoice::Strides => Reduction::Strides,
             ReductionChoice::Tables => Reduction::Tables,
             ReductionChoice::Slices => Reduction::Slices,
+            ReductionChoice::Orders => Reduction::Orders,
         })),
     }
 }

@@ -9,7 +9,8 @@ use pipeline_cases::{Blocked, Cases, Group, Part, Trace, stand_in};
 use pipeline_diagnostics::{Diagnostic, Span, codes};
 use pipeline_ir::{Case, CaseHeading};
 use pipeline_model::{Database, Db};
-use pipeline_steps::{Mode, Moment, Options, System, Unvalued, lower};
+use pipeline_steps::{Mode, Moment, Options, System, Time, Unvalued, lower};
+use pipeline_tokens::Questions;
 use pipeline_verification::{Replayed, Replayer, Shortfall, Verdict, explain};
 use pipeline_witness::{Listing, Objection, Reading, Report, Subject, Witness, report_json};
 
@@ -135,7 +136,7 @@ pub(crate) fn replay_listing(
     listing: &Listing,
     place: Span,
 ) -> Result<Outcome> {
-    replay.on_case(heading, place, |subject, case| {
+    replay.on_case(heading, place, Some(listing), |subject, case| {
         if listing.passes.is_some_and(|passes| passes != case.passes_if_reached) {
             let verdict = if case.passes_if_reached { "passes" } else { "fails" };
             return Err(Objection {
@@ -155,11 +156,15 @@ pub(crate) fn replay_finding(
     listing: &Listing,
     place: Span,
 ) -> Result<Outcome> {
+    ensure!(
+        !matches!(replay.options.time, Time::Library(_)),
+        "the witness of a finding does not go with `--semantics library`"
+    );
     let heading = CaseHeading { name: [part.heading.name.clone(), vec![name.into()]].concat(), ..part.heading };
     match part.lower(replay.db) {
         Ok(group) => {
             let (replay, case) = (Replay { must_reach_goal: false, ..*replay }, stand_in(&group.subject, heading));
-            replay.on_lowered(&group, &case, place, |subject, _| Ok(subject.read_listing(listing)))
+            replay.on_lowered(&group, &case, place, None, |subject, _| Ok(subject.read_listing(listing)))
         }
         Err(blocked) => Ok(Outcome::blocked(&heading, Some(&blocked))),
     }
@@ -168,7 +173,7 @@ pub(crate) fn replay_finding(
 pub(crate) fn replay_trace(replay: &Replay<'_>, trace: &Trace) -> Result<Outcome> {
     match (&trace.run, trace.findings.first()) {
         (Some((heading, scenario)), _) => {
-            replay.on_case(heading, trace.span, |subject, _| subject.read_scenario(scenario))
+            replay.on_case(heading, trace.span, None, |subject, _| subject.read_scenario(scenario))
         }
         (None, Some(finding)) => {
             Ok(Outcome { findings: trace.findings.clone(), ..Outcome::errored(finding.message.clone()) })
@@ -182,15 +187,16 @@ impl Replay<'_> {
         &self,
         heading: &CaseHeading,
         place: Span,
+        listing: Option<&Listing>,
         read: impl FnOnce(Subject<'_>, &Case) -> Result<Reading, Objection>,
     ) -> Result<Outcome> {
-        let cases: &Cases = pipeline_cases::cases(self.db, self.db.file(heading.span.file));
+        let cases: &Cases = super::cases_under(self.db, self.db.file(heading.span.file), self.options.time);
         let found = cases
             .groups
             .iter()
             .find_map(|group| Some((group, group.subject.cases.iter().find(|case| case.heading == *heading)?)));
         match found {
-            Some((group, case)) => self.on_lowered(group, case, place, read),
+            Some((group, case)) => self.on_lowered(group, case, place, listing, read),
             None => Ok(Outcome::blocked(heading, cases.blocked.iter().find(|blocked| blocked.heading == *heading))),
         }
     }
@@ -200,11 +206,18 @@ impl Replay<'_> {
         group: &Group,
         case: &Case,
         place: Span,
+        listing: Option<&Listing>,
         read: impl FnOnce(Subject<'_>, &Case) -> Result<Reading, Objection>,
     ) -> Result<Outcome> {
         let heading = &case.heading;
         let outcome = |status, findings| Outcome::of(heading, status, findings);
-        let system = lower(&group.subject, &[case], Options { mode: Mode::Scripted, ..self.options });
+        let (system, retraced) = match Questions::new(&group.subject, &[case], self.options).zip(listing) {
+            Some((questions, listing)) => {
+                let (system, replayed) = questions.retrace(listing, self.must_reach_goal, self.limits.bounds());
+                (system, Some(replayed))
+            }
+            None => (lower(&group.subject, &[case], Options { mode: Mode::Scripted, ..self.options }), None),
+        };
         let subject = Subject { system: &system, case: &heading.name, name: &case.subject };
         let invalid = |Objection { message, range }| {
             outcome(
@@ -228,7 +241,8 @@ impl Replay<'_> {
             |unvalued: &Unvalued| reading.script.steps[0].settings.iter().any(|(slot, _)| *slot == unvalued.wanted);
         let is_sampled = system.goals[0].sampled.is_some() && !system.unvalued.iter().all(is_given);
         let goal = self.must_reach_goal.then_some(0);
-        let replayed = Replayer::new(&system).replay(&reading.script, goal, self.limits.bounds());
+        let replayed =
+            retraced.unwrap_or_else(|| Replayer::new(&system).replay(&reading.script, goal, self.limits.bounds()));
         let is_decided = !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. });
         if let Some(is_cancelled) = self.spin.filter(|_| is_decided) {
             // Of a lasso, Spin confirms the steps.
@@ -294,7 +308,7 @@ impl Replay<'_> {
             verdict: if witness.passes { Verdict::Passed } else { Verdict::Failed },
             message: None,
             options: system.options,
-            tick: Some(system.tick),
+            tick: system.stated_tick(),
             method: "replay",
             states: witness.run.len() as u64,
             steps: Some(witness.run.len() - 1),

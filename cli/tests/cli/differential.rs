@@ -16,15 +16,15 @@ const REDUCTIONS: [&str; 5] = ["dead-slots", "offers", "strides", "tables", "sli
 const FAULTS: &[&str] =
     &["do assign unread := 2 / (2 - count)", "do assign unread := count - 1", "do send 1 via outlet"];
 
-struct Random(u64);
+pub(crate) struct Random(pub(crate) u64);
 
 impl Random {
-    fn below(&mut self, count: usize) -> usize {
+    pub(crate) fn below(&mut self, count: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % count
     }
 
-    fn one_of(&mut self, texts: &[&'static str]) -> &'static str {
+    pub(crate) fn one_of(&mut self, texts: &[&'static str]) -> &'static str {
         texts[self.below(texts.len())]
     }
 

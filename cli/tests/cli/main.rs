@@ -12,6 +12,7 @@ mod formats;
 mod incremental;
 mod interrupts;
 mod lassos;
+mod library;
 mod limits;
 mod lsp;
 mod manual;

@@ -38,7 +38,7 @@ pub struct Environment {
 }
 
 /// What an item definition says of the values of an attribute, beyond its type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FieldRange {
     pub class: ClassId,
     pub feature: FeatureId,

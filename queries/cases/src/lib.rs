@@ -2,6 +2,7 @@
 
 mod components;
 mod gamma;
+mod library;
 mod parts;
 mod sysml;
 
@@ -12,6 +13,7 @@ use pipeline_model::{Db, File, Format};
 
 pub use components::{Component, components};
 pub use gamma::{Trace, all_gamma_models, check_gamma, check_written_trace, gamma_models, gamma_syntax, traces};
+pub use library::library_cases;
 pub use parts::{Part, parts, stand_in};
 
 /// The cases of one file. Each is in a group, or else blocked.
@@ -54,7 +56,7 @@ impl Cases {
 pub fn cases(db: &dyn Db, file: File) -> Cases {
     match file.format(db) {
         Format::Gamma => gamma::cases(db, file),
-        Format::Text(_) => sysml::cases(db, file),
+        Format::Text(_) => sysml::cases(db, file, false),
         Format::Uml => Cases::default(),
     }
 }

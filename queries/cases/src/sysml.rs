@@ -9,9 +9,10 @@ use pipeline_syntax::Kind;
 
 use crate::{Blocked, Cases, Group};
 
-pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
+/// With `asserts_all`, every constraint that `run` checks is lowered.
+pub(crate) fn cases(db: &dyn Db, file: File, asserts_all: bool) -> Cases {
     let model = Model::new(db);
-    let mut sorter = Sorter { db, model: &model, errors: HashMap::default(), cases: Cases::default() };
+    let mut sorter = Sorter { db, model: &model, asserts_all, errors: HashMap::default(), cases: Cases::default() };
     let mut by_entry = Vec::<(ElementId, Vec<ElementId>)>::new();
     for case in verification_cases(&model, file.id(db)) {
         let errors = sorter.errors_in(&[model.syntax(case).range.in_file(case.file)]);
@@ -30,7 +31,8 @@ pub(crate) fn cases(db: &dyn Db, file: File) -> Cases {
 
 pub(crate) fn part(db: &dyn Db, part: ElementId) -> Result<Group, Blocked> {
     let model = Model::new(db);
-    let mut sorter = Sorter { db, model: &model, errors: HashMap::default(), cases: Cases::default() };
+    let mut sorter =
+        Sorter { db, model: &model, asserts_all: false, errors: HashMap::default(), cases: Cases::default() };
     sorter.admit(lower_part(&model, part)).map_err(|reasons| blocked(&model, part, reasons))
 }
 
@@ -49,6 +51,7 @@ fn blocked(model: &Model<'_>, element: ElementId, reasons: Vec<Diagnostic>) -> B
 struct Sorter<'m, 'db> {
     db: &'db dyn Db,
     model: &'m Model<'db>,
+    asserts_all: bool,
     /// The fatal errors of each file, and whether each lies outside all declarations.
     errors: HashMap<FileId, Vec<(bool, Diagnostic)>>,
     cases: Cases,
@@ -93,7 +96,7 @@ impl Sorter<'_, '_> {
     }
 
     fn lower(&mut self, cases: &[ElementId]) {
-        let Some(mut lowered) = lower_cases(self.model, cases) else { return };
+        let Some(mut lowered) = lower_cases(self.model, cases, self.asserts_all) else { return };
         let refused = std::mem::take(&mut lowered.refused);
         match (self.admit(lowered), cases) {
             (Ok(group), _) => {

@@ -37,10 +37,10 @@ pub fn case_entry(model: &Model<'_>, case: ElementId) -> Result<ElementId, Box<D
 }
 
 /// None if there are no cases, or `case_entry` fails for one.
-pub fn lower_cases(model: &Model<'_>, cases: &[ElementId]) -> Option<LoweredCases> {
+pub fn lower_cases(model: &Model<'_>, cases: &[ElementId], asserts_all: bool) -> Option<LoweredCases> {
     let properties = cases.iter().map(|case| property(model, *case).ok()).collect::<Option<Vec<_>>>()?;
     let &Property { entry, definition, .. } = properties.first()?;
-    Some(lower_subject(model, [entry, definition], cases, &properties))
+    Some(lower_subject(model, [entry, definition], cases, &properties, asserts_all))
 }
 
 /// A part definition or a usage, with no case.
@@ -48,7 +48,7 @@ pub fn lower_part(model: &Model<'_>, part: ElementId) -> LoweredCases {
     let has_body = model.members(part).any(|member| model.kind(member).is(Kind::Usage));
     let is_plain_usage = model.kind(part).is(Kind::Usage) && !has_body;
     let definition = model.types(part).into_iter().find(|it| is_plain_usage && !model.is_library(*it));
-    lower_subject(model, [part, definition.unwrap_or(part)], &[], &[])
+    lower_subject(model, [part, definition.unwrap_or(part)], &[], &[], false)
 }
 
 fn lower_subject(
@@ -56,9 +56,11 @@ fn lower_subject(
     [entry, definition]: [ElementId; 2],
     cases: &[ElementId],
     properties: &[Property<'_>],
+    asserts_all: bool,
 ) -> LoweredCases {
     let file = cases.first().unwrap_or(&entry).file;
     let (lowered, extra) = lower_with(model, entry, |lowering, root| {
+        lowering.asserts_all = asserts_all;
         let (features, inputs, messages) = (lowering.member_names(), lowering.inputs(root), lowering.messages());
         lowering.refuse_open_multiplicities();
         let conditions: Vec<_> = properties.iter().map(|property| lowering.property(root, property)).collect();

@@ -115,7 +115,12 @@ impl Lowering<'_, '_> {
             {
                 continue;
             }
-            if self.program.classes[class].fields.iter().any(|field| field.bound) {
+            let is_constrained = self.asserts_all
+                && self
+                    .features(element)
+                    .into_iter()
+                    .any(|it| self.is_checked_constraint(it) || self.holds_value(it) && self.is_asserting(it));
+            if is_constrained || self.program.classes[class].fields.iter().any(|field| field.bound) {
                 self.creatable_class(element);
             }
             ranges.extend(self.field_ranges(element, class));

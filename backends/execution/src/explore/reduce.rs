@@ -30,6 +30,8 @@ enum Posture {
 pub(super) struct Reducer {
     /// For each mover, whether it must be tried.
     pub(super) is_ample: Vec<bool>,
+    /// For each mover, whether it may be left undone. A reduced set is never made of those alone.
+    pub(super) is_optional: Vec<bool>,
     agents: Vec<Agent>,
     /// For each mover, its agent; and for each agent, how many movers it has.
     owners: Vec<usize>,
@@ -59,6 +61,10 @@ impl Reducer {
             self.is_tried.resize(self.agents.len(), false);
             for first in 0..self.agents.len() {
                 if self.moves[first] == 0 || self.is_tried[first] || is_reduced && least == 1 {
+                    continue;
+                }
+                let mut own = self.owners.iter().zip(&self.is_optional).filter(|it| *it.0 == first);
+                if !self.is_optional.is_empty() && own.all(|it| *it.1) {
                     continue;
                 }
                 let limit = if is_thorough { least } else { least.min(self.moves[first] + 1) };

@@ -152,7 +152,7 @@ impl Stepper<'_> {
         result
     }
 
-    fn is_taken(&mut self, machine: MachineId, occurrence: Occurrence) -> bool {
+    pub(super) fn is_taken(&mut self, machine: MachineId, occurrence: Occurrence) -> bool {
         self.preview(machine, occurrence).is_err()
             || !self.selected.is_empty()
             || !self.waiting_accepts(machine, occurrence).is_empty()

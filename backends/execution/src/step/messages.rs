@@ -107,6 +107,9 @@ impl Stepper<'_> {
         reached.iter_mut().for_each(|message| message.audience = self.audience(message));
         reached.retain(|message| message.audience != 0);
         self.note(site, |this| {
+            if let Some(posted) = &mut this.posted {
+                posted.push((payload.clone(), reached.iter().map(|message| message.to).collect()));
+            }
             let to = reached.iter().map(|message| this.show(&Value::Object(message.to))).collect();
             EventKind::Sent { pc, payload: this.show(payload), to }
         });
@@ -127,7 +130,7 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    fn audience(&self, message: &Message) -> u64 {
+    pub(super) fn audience(&self, message: &Message) -> u64 {
         let routes = &self.plan.routes;
         let listeners = routes.listeners.get(message.to).into_iter().flatten().chain(&routes.roaming);
         listeners.filter(|it| self.suits(message, it.ty, it.via, it.pc)).fold(0, |audience, listener| {

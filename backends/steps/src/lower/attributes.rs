@@ -147,7 +147,7 @@ impl Lowering<'_> {
                 lowering.declared_value(declared.ty, value)
             }
             (Initial::Unset, None) if !lowering.values.assigned.contains(&slot) => {
-                Err(lowering.refuse(site, &format!("reading `{name}`, which has no value here"), ""))
+                Err(lowering.refuse_outright(site, &format!("reading `{name}`, which has no value here"), ""))
             }
             (_, None) => Err(lowering.refuse(
                 site,
@@ -271,7 +271,11 @@ impl Lowering<'_> {
         let class = match (value, ty) {
             (Some(&Meaning::Record(class, _)), _) | (None, Type::Class(class)) if depth < DEEPEST_RECORD => class,
             (None, Type::Any) => {
-                return Err(self.refuse(site, "an attribute with neither a type nor a value", "give it a type"));
+                return Err(self.refuse_outright(
+                    site,
+                    "an attribute with neither a type nor a value",
+                    "give it a type",
+                ));
             }
             _ => return Err(self.refuse(site, "an attribute of this type that can change", "")),
         };

@@ -30,7 +30,7 @@ impl Lowering<'_> {
                 .locals
                 .get(local)
                 .cloned()
-                .ok_or_else(|| self.refuse(site, "reading a variable that has no value yet", "")),
+                .ok_or_else(|| self.refuse_outright(site, "reading a variable that has no value yet", "")),
             ExpressionKind::IsActive(state) => match self.state_of.get(state) {
                 Some(state) => Ok(Meaning::boolean(self.is_active(*state))),
                 None => Err(self.refuse(site, "testing a state that is not part of an exhibited state machine", "")),
@@ -90,7 +90,9 @@ impl Lowering<'_> {
                 let field = self.program.classes[class].fields.iter().find(|field| field.feature == feature);
                 match field.and_then(|field| Some((field.default?, field.ty == Type::Real))) {
                     Some((default, is_real)) => self.call(site, default, vec![operand], is_real),
-                    None => Err(self.refuse(site, &format!("reading `{name}`, which has no value"), "give it one")),
+                    None => {
+                        Err(self.refuse_outright(site, &format!("reading `{name}`, which has no value"), "give it one"))
+                    }
                 }
             }
             Meaning::Payload(port, ty) => self.payload_field(site, port, ty, feature),
@@ -101,7 +103,7 @@ impl Lowering<'_> {
                 })
             }
             Meaning::Scalar(..) | Meaning::Unit(_) | Meaning::Range(..) => {
-                Err(self.refuse(site, &format!("the feature `{name}` of this value"), ""))
+                Err(self.refuse_outright(site, &format!("the feature `{name}` of this value"), ""))
             }
         }
     }

@@ -137,7 +137,7 @@ impl Lowering<'_> {
     fn initial_transition(&mut self, owner: StateIndex, id: TransitionId) -> Lowered<Block> {
         let (transition, target) = (&self.program.transitions[id], self.target(id)?);
         if transition.trigger.is_some() {
-            return Err(self.refuse(
+            return Err(self.refuse_outright(
                 transition.site,
                 "a trigger on an initial transition",
                 "start in a state that waits for it",

@@ -120,13 +120,13 @@ impl Lowering<'_> {
             self.within(frame, |lowering| (lowering.steps(&definition.body), lowering.frame.result.take()));
         let Some(result) = result else {
             return Err(first_stop(&body)
-                .unwrap_or_else(|| self.refuse(definition.site, "a calculation that gives no value", "")));
+                .unwrap_or_else(|| self.refuse_outright(definition.site, "a calculation that gives no value", "")));
         };
         let mut block = if instance.depth > 1 { self.count_work(definition.site) } else { Vec::new() };
         block.extend([Op::assign(has_returned, false)].into_iter().chain(body));
         let (mut result, kind) = self.scalar(definition.site, result)?;
         if !matches!(definition.body.last(), Some(Step::Return(_))) {
-            let nothing = self.refuse(definition.site, "a calculation that ends without a value", "");
+            let nothing = self.refuse_outright(definition.site, "a calculation that ends without a value", "");
             result = Term::conditional(has_returned.into(), result, stopping(nothing));
         }
         Ok(Lowered { parameters, call: self.shared(block), result: (result, kind) })

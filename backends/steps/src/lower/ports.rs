@@ -301,7 +301,7 @@ impl Lowering<'_> {
                     "an item whose attribute `{}` is read but has no value",
                     self.sources.name(self.program.features[feature])
                 );
-                let (check, stop) = (self.procedure(Vec::new()), self.refuse(site, &what, "give it one here"));
+                let (check, stop) = (self.procedure(Vec::new()), self.refuse_outright(site, &what, "give it one here"));
                 self.unset_fields.push((feature, check, stop));
                 block.push(Op::Call(check));
                 continue;

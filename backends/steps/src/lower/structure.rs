@@ -60,7 +60,7 @@ impl Lowering<'_> {
             match *start {
                 Start::Machine(machine) => machines.entry(program.machines[machine].owner).or_default().push(machine),
                 Start::Action(action) => {
-                    let instead = "put the behaviour in an exhibited state, or use `pipeline explore`";
+                    let instead = "put the behaviour in an exhibited state";
                     let stop = self.refuse(program.actions[action].site, "an action that a part performs", instead);
                     self.values.initial.push(Op::Stop(stop));
                 }

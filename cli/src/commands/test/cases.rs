@@ -30,7 +30,7 @@ pub(super) fn verification_cases(round: &Round<'_>, limits: &Limits) -> Result<V
         cache: None,
         is_chosen: &|_| true,
     };
-    let (results, _) = decide_cases(round, &cases_of(round).1, &run)?;
+    let (results, _) = decide_cases(round, &cases_of(round, run.options.time).1, &run)?;
     let mut shown = Vec::<Diagnostic>::new();
     let tested = results.into_iter().map(|result| {
         let mut findings = distinct(result.violation().into_iter().chain(result.findings.iter().cloned()));

@@ -16,7 +16,7 @@ impl Generator {
         Self { state: seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1, names: 0, variables: Vec::new(), route: "" }
     }
 
-    fn below(&mut self, bound: usize) -> usize {
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
         self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.state >> 33) as usize % bound
     }

@@ -1,5 +1,6 @@
 //! Properties of the search, on generated models. `PIPELINE_SEEDS` sets how many of each kind are tried.
 
+mod cases;
 mod generate;
 
 use std::collections::BTreeMap;
