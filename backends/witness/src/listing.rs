@@ -62,14 +62,20 @@ impl Listing {
 impl Subject<'_> {
     pub fn read_listing(&self, listing: &Listing) -> Reading {
         let system = self.system;
-        let mut slots: HashMap<_, _> = self.variables().into_iter().map(|(slot, name)| (name, slot)).collect();
-        slots.extend(system.clock.map(|clock| (TIME.to_owned(), clock.now)));
+        let mut slots = HashMap::<_, Vec<_>>::default();
+        for (slot, name) in self.variables().into_iter().chain(system.clock.map(|clock| (clock.now, TIME.to_owned()))) {
+            slots.entry(name).or_default().push(slot);
+        }
         let (mut reading, mut values) = (Reading::default(), HashMap::default());
         reading.script.loops_to = listing.loops_to;
         for step in &listing.steps {
             let (mut demand, mut sources) = (Demand::default(), Vec::new());
             for Listed { variable, value, range } in step {
-                let slot = slots.get(variable).copied();
+                // Two members of one name are only a warning. Each step lists them in turn.
+                let slot = slots.get_mut(variable).and_then(|namesakes| {
+                    namesakes.rotate_left(1);
+                    namesakes.last().copied()
+                });
                 let read = |slot: Slot| self.read_value(&system.slots[slot.index()].format, value);
                 let known =
                     slot.and_then(|slot| Some((slot, (*values.entry((slot, value)).or_insert_with(|| read(slot)))?)));
@@ -82,6 +88,7 @@ impl Subject<'_> {
                     is_known: slot.is_some(),
                 });
             }
+            slots.values_mut().for_each(|namesakes| namesakes.sort_unstable());
             reading.script.steps.push(demand);
             reading.sources.push(sources);
         }

@@ -36,6 +36,19 @@ fn transitions_that_only_guards_tell_apart_are_numbered() {
 }
 
 #[test]
+fn a_witness_is_valid_though_two_attributes_share_a_name() {
+    let model = "private import ScalarValues::*; private import Temporal::*;
+        part def Box {
+            attribute n : Integer := 2; attribute n : Integer := 2;
+            exhibit state Mode { entry; then A; state A; state B; transition first A do assign n := 1 then B; }
+        }
+        verification def Drops { subject box : Box; objective { require constraint { eventually(box.n == 1) } } }";
+    let folder = Folder::with(&[("m.sysml", model)]);
+    assert_eq!(folder.run(&["verify"]).status, 0);
+    assert_eq!(replayed(&folder, &[".artifacts/m/Drops/witness.oxsts"]).0, 0);
+}
+
+#[test]
 fn an_edit_to_the_model_is_named_by_step_and_variable() {
     let (folder, text) = with_suite_model("gamma/Lift.gamma");
     folder.run(&["verify"]);
