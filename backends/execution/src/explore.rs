@@ -61,6 +61,8 @@ const FAILS: u32 = 1;
 const REDUCED: u32 = 2;
 const TICKS: u32 = 3;
 
+const MANY_SLOTS: usize = 512;
+
 /// The first bytes of a state that stands for a fault. No world packs to them: they are a padded zero.
 const FAULT: [u8; 2] = [0x80, 0];
 
@@ -95,7 +97,9 @@ pub fn explore(
     layout.normalize(&plan, &mut first.world);
     let is_weighted = program.transitions.values().any(|it| it.weight.is_some()) || plan.has_weighted_decision();
     let islands = Islands::new(&plan, &accesses, setup, is_weighted);
+    let slots = program.slots.len();
     let mut space = Space {
+        stride: if slots > MANY_SLOTS { slots / 16 } else { 0 },
         islands,
         plan: &plan,
         setup,
@@ -171,6 +175,8 @@ struct Space<'a> {
     islands: Islands,
     is_weighted: bool,
     reduces: bool,
+    /// How many moves may follow one another before a state is stored.
+    stride: usize,
 }
 
 struct Worker<'a> {
@@ -178,6 +184,8 @@ struct Worker<'a> {
     /// The state that is being expanded.
     before: World,
     movers: Vec<Mover>,
+    /// Scratch space of `make_forced_moves`.
+    forced: Vec<Mover>,
     reducer: Reducer,
     /// The picks of each move out of the states with many, since many paths lead through those.
     wide: HashMap<StateIndex, Vec<Vec<Pick>>>,
@@ -207,6 +215,7 @@ impl<'a> Model for Space<'a> {
             stepper,
             before: World::default(),
             movers: Vec::new(),
+            forced: Vec::new(),
             reducer: Reducer::default(),
             wide: HashMap::new(),
         }
@@ -238,7 +247,7 @@ impl<'a> Space<'a> {
         if state.starts_with(&FAULT) {
             return Some(FAILS);
         }
-        let Worker { stepper, before, movers, reducer, .. } = worker;
+        let Worker { stepper, before, movers, forced, reducer, .. } = worker;
         self.layout.unpack(self.plan, state, &mut stepper.world);
         stepper.movers(movers);
         if movers.is_empty() {
@@ -259,7 +268,7 @@ impl<'a> Space<'a> {
                     if !std::mem::take(&mut is_fresh) {
                         stepper.world.copy_from(before);
                     }
-                    let fault = stepper.make(mover).err();
+                    let fault = stepper.make(mover).and_then(|()| self.make_forced_moves(stepper, forced)).err();
                     match fault {
                         Some(_) => has_failed = true,
                         None => self.layout.normalize(self.plan, &mut stepper.world),
@@ -276,6 +285,23 @@ impl<'a> Space<'a> {
             }
         }
         if matches!(movers[0], Mover::Clock(_)) { Some(TICKS) } else { (is_reduced && !has_failed).then_some(REDUCED) }
+    }
+
+    /// To store a large state costs far more than a move, so some of those that leave no choice are passed over.
+    #[inline]
+    fn make_forced_moves(&self, stepper: &mut Stepper, movers: &mut Vec<Mover>) -> Result<(), Box<Fault>> {
+        for _ in 0..self.stride {
+            if stepper.chooser.used() > 0 {
+                break;
+            }
+            self.layout.sort(self.plan, &mut stepper.world);
+            stepper.movers(movers);
+            match movers[..] {
+                [only] if !matches!(only, Mover::Clock(_)) => stepper.make(only)?,
+                _ => break,
+            }
+        }
+        Ok(())
     }
 
     /// The picks that lead along a path of states.

@@ -66,6 +66,13 @@ impl Layout {
     /// Gives the world the one form that it has however it was reached.
     pub(crate) fn normalize(&self, plan: &Plan, world: &mut World) {
         self.dead.iter().for_each(|slot| world.values[slot.index()] = Value::Null);
+        self.sort(plan, world);
+        self.collect_garbage(plan, world);
+    }
+
+    /// The part of that which decides the order of alternatives.
+    #[inline]
+    pub(crate) fn sort(&self, plan: &Plan, world: &mut World) {
         for token in &mut world.tokens {
             token.serial = 0;
             token.due = if matches!(plan.ops[token.pc as usize], Op::Wait { .. }) {
@@ -89,7 +96,6 @@ impl Layout {
             world.marked.sort_unstable();
             world.marked.dedup();
         }
-        self.collect_garbage(plan, world);
     }
 
     /// Numbers the objects in the order in which the world refers to them, and forgets those that it does not.
