@@ -374,3 +374,11 @@ fn an_argument_that_names_the_feature_it_is_for_is_refused() {
         "attribute def Point { attribute x; } action def Main { attribute x = 1; attribute p : Point = new Point(x); }";
     assert_reports(text, &[], "not-executable", "the feature of `Point`");
 }
+
+#[test]
+fn an_action_may_have_steps_of_many_of_its_own_specializations() {
+    let each = |line: fn(usize) -> String| (0..20).map(line).collect::<String>();
+    let (steps, kinds) =
+        (each(|it| format!("abstract action a{it} : K{it}[*];")), each(|it| format!("action def K{it} :> Main;")));
+    assert_eq!(outcomes(&format!("action def Main {{ out n = 1; {steps} }} {kinds}"), &["n"]), json!([[1]]));
+}

@@ -69,6 +69,10 @@ impl Lowering<'_, '_> {
     /// that uses itself in many places would be copied for each order of those, so a large entry calls at once.
     fn closes_recursion(&self, element: ElementId, parent: Option<InstanceId>) -> bool {
         let Some(performed) = self.performed(element) else { return false };
+        let is_large = self.instances.len() > MOST_UNROLLED;
+        if is_large && self.model.owner(element).is_some_and(|owner| self.model.specializes(performed, owner)) {
+            return true;
+        }
         let mut step = element;
         self.scopes(parent).any(|scope| {
             let Instance { kind, element: around, .. } = self.instances[scope];
@@ -79,7 +83,7 @@ impl Lowering<'_, '_> {
             };
             matches!(kind, InstanceKind::Action(_, style) if around == element
             || style == Style::Callee && Some(around) == self.definition(element)
-            || self.instances.len() > MOST_UNROLLED && is_copy())
+            || is_large && is_copy())
         })
     }
 
