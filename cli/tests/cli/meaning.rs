@@ -369,10 +369,11 @@ fn a_loop_variable_and_a_payload_that_lack_a_feature_get_advice() {
 }
 
 #[test]
-fn an_argument_that_names_the_feature_it_is_for_is_refused() {
+fn an_argument_that_names_the_feature_it_is_for_means_the_one_outside() {
     let text =
         "attribute def Point { attribute x; } action def Main { attribute x = 1; attribute p : Point = new Point(x); }";
-    assert_reports(text, &[], "not-executable", "the feature of `Point`");
+    assert_eq!(outcomes(text, &["p.x"]), json!([[1]]));
+    assert_reports(&text.replace("attribute x = 1;", ""), &[], "not-executable", "the feature of `Point`");
 }
 
 #[test]

@@ -39,9 +39,9 @@ impl Lowering<'_, '_> {
         let at = Mention::new(scope, site);
         let kind = match &expr.kind {
             ExprKind::Reference(path) => {
-                let meaning = self.resolve_chain(self.qualified(at, file, path), &self.chain(file, path)?)?;
+                let mut meaning = self.resolve_chain(self.qualified(at, file, path), &self.chain(file, path)?)?;
                 if let (&Meaning::Slot(slot), [_]) = (&meaning, &path.segments[..]) {
-                    self.refuse_captured(span, slot)?;
+                    meaning = self.uncaptured(at, slot)?;
                 }
                 return self.value_of(at, meaning);
             }

@@ -1,6 +1,5 @@
 //! `perform tank.fill`: the body of `fill` belongs to `tank`, its host, and only the arguments to the caller.
 
-use pipeline_diagnostics::Span;
 use pipeline_ir::{Site, SlotId};
 use pipeline_model::ElementId;
 use pipeline_syntax::{Kind, RelationKind};
@@ -95,14 +94,26 @@ impl Lowering<'_, '_> {
         Err(self.refuse(assignment, message, "reach it through a part, as in `perform tank.fill` or `tank.level`"))
     }
 
-    /// In `attribute p : Point = new Point(x)`, `x` is the one that `p` inherits, which would give nothing.
-    pub(crate) fn refuse_captured(&self, name: Span, slot: SlotId) -> Lowerable {
+    /// In `attribute p : Point = new Point(x)`, `x` resolves to the one that `p` inherits, which would define it by
+    /// itself. What its author means is the next `x` outside.
+    pub(crate) fn uncaptured(&mut self, at: Mention, slot: SlotId) -> Lowerable<Meaning> {
         let feature = self.origins[slot].feature;
         let Some(definition) = self.ownerless(slot).filter(|_| self.valuation(feature).is_none()) else {
-            return Ok(());
+            return Ok(Meaning::Slot(slot));
         };
-        let message = format!("here `{}` means the feature of `{definition}`, which has no value", self.name(feature));
-        Err(refusal(name, message, "if another of that name is meant, put its owner's name and `::` before it"))
+        let name = self.name(feature);
+        let mut around = self.scopes(at.scope).flat_map(|scope| &self.instances[scope].features);
+        let outer = around.find(|&&it| self.name(it) == name).copied();
+        drop(around);
+        let Some(outer) = outer else {
+            let message = format!("here `{name}` means the feature of `{definition}`, which has no value");
+            return Err(refusal(
+                self.sources.span(at.site),
+                message,
+                "if another of that name is meant, put its owner's name and `::` before it",
+            ));
+        };
+        self.resolve_chain(at, &[outer])
     }
 
     /// The performances, from elsewhere, of an action of `host`.
