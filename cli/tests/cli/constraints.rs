@@ -209,3 +209,22 @@ fn an_equation_says_nothing_until_its_features_have_values() {
     let text = "part def Main { attribute x : Integer; assert constraint five { x == 5 } perform action a { assign x := $; } }";
     assert_tells_apart(text, ["5", "6"], "`five`");
 }
+
+#[test]
+fn what_is_not_given_breaks_no_constraint() {
+    let output = "attribute def Load { attribute n : Integer default 0; assert constraint { n > 0 } }
+        action def Main { action a { out load : Load; assign load := new Load($); } }";
+    assert_tells_apart(output, ["1", "0"], "a constraint of `Load`");
+    let optional = "calc def F { in a : Integer; in b : Integer[0..1]; assert constraint { b > 0 } a }
+        action def Main { attribute x = F($); }";
+    assert_tells_apart(optional, ["1", "1, 0"], "a constraint of `F`");
+}
+
+#[test]
+fn a_calculation_keeps_its_multiplicities_and_a_quantity_its_number() {
+    let pair = "calc def F { in a : Integer[2]; sum(a) } action def Main { attribute x = F($); }";
+    assert_tells_apart(pair, ["(1, 2)", "1"], "`a[2..2]`");
+    assert_tells_apart(pair, ["(1, 2)", "(1, 2, 3)"], "`a[2..2]`");
+    let length = "attribute def Gap :> LengthValue { assert constraint { num >= 0 } } action def Main { action a { in gap : Gap = $ [m]; } }";
+    assert_tells_apart(length, ["5", "-5"], "a constraint of `gap`");
+}

@@ -8,7 +8,12 @@ const FILES: &[(&str, &str)] =
 #[test]
 fn the_short_form_says_why_a_scenario_fails() {
     let folder = Folder::with(&[("m.sysml", "action def A;"), ("m.expected.json", r#"{"entry": "A",}"#)]);
-    assert!(folder.run(&["test", "--format", "short"]).stdout.contains("trailing comma at line 1"));
+    assert!(
+        folder
+            .run(&["test", "--format", "short"])
+            .stdout
+            .contains("m.expected.json:1:15: error[failed-scenario]: the scenario is not JSON: trailing comma")
+    );
 }
 
 #[test]

@@ -273,6 +273,13 @@ impl Lowering<'_, '_> {
         {
             return Ok(None);
         }
+        // An output that is assigned as a whole never has its defaults, so they need not suit its constraints.
+        if self.direction(feature) == Flags::OUT
+            && self.assigned_features.contains(&feature)
+            && self.asserts_something(feature)
+        {
+            return Ok(None);
+        }
         let Some(element) = self.class_of_value(feature) else { return Ok(None) };
         let class = self.class(element);
         let declared = &self.program.classes[class];

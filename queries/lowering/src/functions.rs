@@ -156,19 +156,50 @@ impl Lowering<'_, '_> {
         for feature in self.instances[scope].features.clone() {
             if self.is_checked_constraint(feature) {
                 conditions.extend(self.asserted(Some(scope), feature)?);
-            } else if self.holds_value(feature) && self.is_asserting(feature) {
+            } else if self.holds_value(feature)
+                && (self.is_asserting(feature) || self.least(feature) > 1 || self.most(feature).is_some())
+            {
                 let at = self.mention(Some(scope), self.head(feature));
                 let values = match self.member(at, scope, feature)? {
                     Some(meaning) if self.role(feature) != Role::Return => self.value_of(at, meaning)?,
                     _ => Expression { site: at.site, kind: ExpressionKind::Local(result) },
                 };
+                conditions.extend(self.count_condition(feature, &values));
                 conditions.extend(self.conditions_of_each(Some(scope), feature, &values)?);
             }
         }
         let assert = |(site, condition)| {
-            Step::Assign(Local(result.0 + 1), Expression::builtin(site, Builtin::Assert, vec![condition]))
+            Step::Assign(
+                Local(result.0 + 1),
+                Expression::builtin(site, Builtin::Assert, vec![once_given(condition, result)]),
+            )
         };
         Ok(conditions.into_iter().map(assert).collect())
+    }
+
+    /// The multiplicity of a feature that holds several values, as a constraint.
+    fn count_condition(&mut self, feature: ElementId, values: &Expression) -> Option<(Site, Expression)> {
+        let (least, most) = Some((self.least(feature), self.most(feature))).filter(|it| it.0 > 1 || it.1.is_some())?;
+        let name = format!("{}[{least}..{}]", self.name(feature), most.map_or("*".to_owned(), |it| it.to_string()));
+        let site = self.sources.add(self.head(feature), name, None);
+        let size = || Expression::builtin(site, Builtin::Size, vec![values.clone()]);
+        let compared =
+            |op, bound: u32| Expression::binary(site, op, size(), Expression::constant(site, i64::from(bound)));
+        let is_enough = Expression::binary(
+            site,
+            BinaryOp::Or,
+            compared(BinaryOp::Equal, 0),
+            compared(BinaryOp::GreaterOrEqual, least),
+        );
+        Some((
+            site,
+            Expression::binary(
+                site,
+                BinaryOp::And,
+                is_enough,
+                compared(BinaryOp::LessOrEqual, most.unwrap_or(u32::MAX)),
+            ),
+        ))
     }
 
     /// Whether a statement at any depth in the scope assigns the feature.
@@ -276,4 +307,30 @@ impl Lowering<'_, '_> {
             None => Ok(()),
         }
     }
+}
+
+/// The condition, but true while a local up to `last` that it computes with or compares has no value.
+fn once_given(condition: Expression, last: Local) -> Expression {
+    let (site, mut needed) = (condition.site, Vec::new());
+    condition.visit(&mut |inner| {
+        let operands = match &inner.kind {
+            ExpressionKind::Binary(BinaryOp::Coalesce | BinaryOp::Equal | BinaryOp::NotEqual, ..) => return,
+            ExpressionKind::Binary(_, left, right) => vec![&**left, &**right],
+            ExpressionKind::Builtin(Builtin::Present, operands) => operands.iter().collect(),
+            _ => return,
+        };
+        let is_own = |operand: &&Expression| {
+            let holders = std::iter::successors(Some(*operand), |it| {
+                if let ExpressionKind::Field(holder, _) = &it.kind { Some(&**holder) } else { None }
+            });
+            holders.last().is_some_and(|it| matches!(it.kind, ExpressionKind::Local(local) if local.0 <= last.0))
+        };
+        needed.extend(
+            operands
+                .into_iter()
+                .filter(is_own)
+                .map(|it| (site, Expression::builtin(site, Builtin::NotEmpty, vec![it.clone()]))),
+        );
+    });
+    Expression::binary(site, BinaryOp::Implies, all_of(site, needed), condition)
 }

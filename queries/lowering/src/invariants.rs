@@ -11,7 +11,7 @@ use crate::constraints::Conditions;
 use crate::context::{Held, InstanceId, InstanceKind, Lowerable, Lowering, Member, SlotOrigin};
 
 impl Lowering<'_, '_> {
-    fn asserts_something(&self, feature: ElementId) -> bool {
+    pub(crate) fn asserts_something(&self, feature: ElementId) -> bool {
         self.model.features(feature).into_iter().any(|it| !self.model.is_library(it) && self.is_checked_constraint(it))
     }
 

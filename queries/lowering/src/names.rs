@@ -133,6 +133,7 @@ impl Lowering<'_, '_> {
                 self.instances[scope].parent
             };
         }
+        let held = self.scopes(at.scope).find(|&it| matches!(self.instances[it].kind, InstanceKind::Created(_)));
         match (at.scope, self.name(element)) {
             (Some(scope), "this") if model.is_library(element) => {
                 Ok(Meaning::Instances(vec![self.performer_at(at, scope)?]))
@@ -147,6 +148,13 @@ impl Lowering<'_, '_> {
                     )
                 };
                 Ok(Meaning::Instances(self.scopes(Some(scope)).find(is_named).into_iter().collect()))
+            }
+            (_, "num" | "mRef")
+                if model.is_library(element)
+                    && let Some(value) = held =>
+            {
+                let value = self.value_of(at, Meaning::Instances(vec![value]))?;
+                self.field_of(at, value, element)
             }
             _ => self.find_outside(at, element),
         }

@@ -40,10 +40,13 @@ impl Fault {
         match &self.kind {
             FaultKind::DivisionByZero => "division by zero".to_owned(),
             FaultKind::Unset(slot) => format!("`{}` has no value", sources.name(program.slots[*slot].site)),
-            FaultKind::Violated => match sources.name(self.site) {
-                "" => "the constraint is violated".to_owned(),
-                name => format!("the constraint `{name}` is violated"),
-            },
+            FaultKind::Violated => {
+                match (sources.name(self.site), sources.parent(self.site).map_or("", |it| sources.name(it))) {
+                    ("", "") => "the constraint is violated".to_owned(),
+                    ("", owner) => format!("a constraint of `{owner}` is violated"),
+                    (name, _) => format!("the constraint `{name}` is violated"),
+                }
+            }
             FaultKind::NoValue => "a value is needed here, but there is none".to_owned(),
             FaultKind::NoSuchFeature(feature, kind) => {
                 format!("{kind} here has no feature `{}`", sources.name(program.features[*feature]))
