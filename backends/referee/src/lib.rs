@@ -15,5 +15,6 @@ pub use inputs::inputs;
 pub use judge::{End, Observation, Seen, judge, judge_owned};
 pub use pins::Pin;
 pub use record::{Entry, Record};
+pub use repeated_keys::ensure_unrepeated;
 pub use row::{Bucket, Row, counts};
 pub use values::{Datum, Features, Object, Results};

@@ -7,7 +7,11 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor}
 
 /// Reads as `serde_json::from_str` does, but fails at a repeated key.
 pub(crate) fn from_json<'text, T: Deserialize<'text>>(text: &'text str) -> Result<T, String> {
-    serde_json::from_str(text).and_then(|Unrepeated| serde_json::from_str(text)).map_err(|error| error.to_string())
+    ensure_unrepeated(text).and_then(|()| serde_json::from_str(text)).map_err(|error| error.to_string())
+}
+
+pub fn ensure_unrepeated(text: &str) -> serde_json::Result<()> {
+    serde_json::from_str(text).map(|Unrepeated| ())
 }
 
 struct Unrepeated;

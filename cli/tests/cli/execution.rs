@@ -170,6 +170,7 @@ fn a_malformed_scenario_is_reported_in_its_own_text() {
             "m.expected.json:2:16: error[failed-scenario]: the scenario is not JSON: trailing comma",
         ),
         ("{\"send\": \"Go\"}", "this is not a scenario: found string \"Go\", expected a list"),
+        (r#"{"outcomes": [{"values": {"x": 1, "x": 2}}]}"#, "the key `x` is repeated"),
     ] {
         let folder = Folder::with(&[("m.sysml", "action def A;"), ("m.expected.json", scenario)]);
         let output = folder.run(&["test", "--format", "short"]);

@@ -32,7 +32,9 @@ pub(crate) struct Scenario {
 
 impl Scenario {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let scenario: Self = serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })?;
+        let text = if text.trim().is_empty() { "{}" } else { text };
+        pipeline_referee::ensure_unrepeated(text)?;
+        let scenario: Self = serde_json::from_str(text)?;
         ensure!(scenario.refused.is_none() || scenario.outcomes.is_none(), "it has both `refused` and `outcomes`");
         for (key, value) in scenario.outcomes.iter().flatten().flatten() {
             ensure!(KEYS.contains(&key.as_str()), "an outcome has no key `{key}`, only `{}`", KEYS.join("`, `"));
