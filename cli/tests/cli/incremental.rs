@@ -16,20 +16,22 @@ const EDITS: usize = 12;
 /// A command that is running with `--watch`. In its words, `OUT` stands for a folder of its own.
 struct Watcher {
     command: &'static str,
+    out: String,
     child: Child,
     lines: Receiver<String>,
 }
 
 impl Watcher {
     fn start(folder: &Folder, command: &'static str) -> Self {
-        let words = shlex::split(&format!("{} --watch --format json", command.replace("OUT", ".watched")));
+        let out = format!(".watched{}", command.replace(|each: char| !each.is_alphanumeric(), ""));
+        let words = shlex::split(&format!("{} --watch --format json", command.replace("OUT", &out)));
         let (reader, writer) = std::io::pipe().expect("a pipe");
         let mut process = folder.command(&[]);
         process.args(words.expect("a command")).stdout(writer.try_clone().expect("a pipe")).stderr(writer);
         let (sender, lines) = channel();
         let read = BufReader::new(reader).lines().map_while(Result::ok);
         std::thread::spawn(move || read.into_iter().try_for_each(|line| sender.send(line)));
-        Self { command, child: process.spawn().expect("the binary runs"), lines }
+        Self { command, out, child: process.spawn().expect("the binary runs"), lines }
     }
 
     /// Waits for a round that agrees with a new process, which has no cache. Rounds before it may have seen half an edit.
@@ -39,13 +41,13 @@ impl Watcher {
         let fresh = folder.run(&words.iter().flatten().map(String::as_str).collect::<Vec<_>>());
         let context = format!("`{}` after:{history}", self.command);
         assert!(fresh.status <= 3, "{context}\n{}{}", fresh.stdout, fresh.stderr);
-        let (expected, mut seen) = ((fresh.stdout + &fresh.stderr).replace(".fresh", ".watched"), String::new());
+        let (expected, mut seen) = ((fresh.stdout + &fresh.stderr).replace(".fresh", &self.out), String::new());
         while !seen.ends_with(&expected) {
             let line = self.lines.recv_timeout(Duration::from_secs(60));
             seen += &(line.unwrap_or_else(|_| panic!("{context}\nexpected {expected}\nbut saw {seen}")) + "\n");
         }
         for (name, text) in folder.files(".fresh").into_iter().filter(|(name, _)| !is_about_the_run(name)) {
-            assert_eq!(folder.read(&format!(".watched/{name}")), text, "{name} of {context}");
+            assert_eq!(folder.read(&format!("{}/{name}", self.out)), text, "{name} of {context}");
         }
     }
 }
@@ -153,6 +155,8 @@ fn sysml_machines_and_their_cases() {
             "check",
             "run --entry Heating::Boiler --send 'Demand via thermostat' --max-states 500 --trace",
             "verify --out OUT --max-states 5000",
+            "verify --out OUT --max-states 5000 --subject Heating::Boiler",
+            "verify --out OUT --max-states 500 --semantics library",
             "draw --entry Heating::Boiler --as dot",
         ],
     );
