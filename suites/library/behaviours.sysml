@@ -66,6 +66,17 @@ part def Counter {
     perform action tally { loop { accept after 1 [s]; then assign count := count + 1; } }
 }
 
+part def Watchdog {
+    attribute kicks : Natural := 0;
+    exhibit state Mode {
+        entry; then Armed;
+        state Armed;
+        state Expired;
+        transition first Armed accept Go do assign kicks := kicks + 1 then Armed;
+        transition first Armed accept after 10 [s] then Expired;
+    }
+}
+
 part def Spinner {
     attribute phase : Boolean := false;
     exhibit state Mode {
@@ -190,4 +201,16 @@ verification def TimePassesInALoop {
 verification def ThereIsNoWayBack {
     subject it : Blinker;
     objective { require constraint { alwaysPossible(isStateActive(it.Mode.On)) } }
+}
+
+// failed
+verification def TheEnvironmentCanAlwaysBeInTime {
+    subject it : Watchdog;
+    objective { require constraint { inevitably(isStateActive(it.Mode.Expired)) } }
+}
+
+// passed
+verification def ACounterThatNothingReadsIsLeftOut {
+    subject it : Watchdog;
+    objective { require constraint { isStateActive(it.Mode.Armed) or isStateActive(it.Mode.Expired) } }
 }

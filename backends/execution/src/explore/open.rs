@@ -10,6 +10,7 @@ mod entering;
 mod moves;
 mod offers;
 mod searching;
+mod tallies;
 mod telling;
 
 use pipeline_ir::code::Routine;
@@ -109,6 +110,8 @@ impl<'a> Open<'a> {
         let (accesses, mut layout) = (Accesses::new(&watching, &self.setup), Layout::new(stepper, false));
         let may_change = |slot| accesses.is_written(slot) || self.is_given(slot);
         layout.dead = layout.slots.iter().copied().filter(|&it| accesses.is_dead(it) && may_change(it)).collect();
+        let is_tally = tallies::tallies(&watching);
+        layout.slots.retain(|slot| !is_tally[slot.index()]);
         (accesses, layout)
     }
 

@@ -1,6 +1,6 @@
 //! Searches until each case has a witness, or it is known how much the lack of one proves.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -14,11 +14,13 @@ use super::super::{Circles, Reduction};
 use super::moves::MOST_STARTS;
 use super::searching::{Flag, Space};
 use super::telling::GRAIN_WORDS;
-use super::{Open, Position};
+use super::{Condition, Open, Position, Property};
 use crate::world::Time;
 
 /// Unless a number of states is given, a search gives up here if something has grown large.
 const MOST_STATES_WHILE_GROWING: usize = 1 << 21;
+/// Cases that look at different things share a search up to here.
+const MOST_STATES_TOGETHER: usize = 1 << 14;
 
 /// What was found out about one case.
 #[derive(Clone, Debug, Default)]
@@ -137,7 +139,9 @@ impl Open<'_> {
                 continue;
             }
             let space = Space::new(self, &group, None, reduces, grain, is_cancelled);
-            let (found, heard) = space.search(bounds, progress);
+            let is_trial = space.reduces && self.by_view(&group).len() > 1;
+            let max_states = bounds.max_states.into_iter().chain(is_trial.then_some(MOST_STATES_TOGETHER)).min();
+            let (found, heard) = space.search(Bounds { max_states, ..bounds }, progress);
             let searched = Searched { space: &space, found: &found, heard: &heard };
             let mut open = Vec::new();
             for (goal, &case) in group.iter().enumerate() {
@@ -147,18 +151,26 @@ impl Open<'_> {
             }
             if let Some(finer) = searched.finer_grain() {
                 groups.push((open, reduces, finer));
+            } else if is_trial && (found.end != End::Exhausted || heard.numbers(Flag::HeldBack).next().is_some()) {
+                groups.extend(self.by_view(&open).into_iter().rev().map(|group| (group, reduces, grain)));
             } else if searched.may_hide_moves() {
                 groups.push((open, false, grain));
-            } else if space.reduces
-                && group.len() > 1
-                && searched.heard.numbers(Flag::HeldBack).next().is_some()
-                && found.end == End::Exhausted
-            {
-                // Alone, a case sees less, so queues may be emptied before they grow.
-                groups.extend(open.into_iter().map(|case| (vec![case], reduces, grain)));
             }
         }
         cases.iter().map(|case| answers.remove(case).unwrap_or_default()).collect()
+    }
+
+    /// Groups the cases that look at the same machines and attributes, those that look at the fewest first. The less a
+    /// search must see, the fewer orders it tries, and the sooner it empties a queue.
+    fn by_view(&self, cases: &[usize]) -> Vec<Vec<usize>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &case in cases {
+            let Property { case: Case { condition, .. }, condition: Condition { machines, .. }, .. } =
+                &self.properties[case];
+            let (machines, slots) = (BTreeSet::from_iter(machines), self.plan.program.slots_read(condition));
+            groups.entry((machines.len() + slots.len(), machines, slots)).or_default().push(case);
+        }
+        groups.into_values().collect()
     }
 
     /// Whether the condition of a case can come true, once a run stands at `from`.
