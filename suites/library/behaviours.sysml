@@ -101,6 +101,21 @@ part def Kettle {
     }
 }
 
+part def Fuse {
+    attribute share : Real := 1.0;
+    exhibit state Mode {
+        entry; then Burning;
+        state Burning;
+        state Out;
+        transition first Burning accept after 1 [s] do assign share := share / 0 then Out;
+        transition first Burning accept Stop then Out;
+    }
+}
+
+// The kettle shares nothing with its neighbour, but gets hot only if that is stopped.
+part def Stalled { part kettle : Kettle; part spinner : Spinner; }
+part def Fused { part kettle : Kettle; part fuse : Fuse; }
+
 part def Blinker {
     exhibit state Mode {
         entry; then On;
@@ -213,4 +228,22 @@ verification def TheEnvironmentCanAlwaysBeInTime {
 verification def ACounterThatNothingReadsIsLeftOut {
     subject it : Watchdog;
     objective { require constraint { isStateActive(it.Mode.Armed) or isStateActive(it.Mode.Expired) } }
+}
+
+// passed; patient: failed
+verification def ANeighbourCanHoldUpTime {
+    subject it : Stalled;
+    objective { require constraint { eventually(isStateActive(it.kettle.Mode.Hot)) } }
+}
+
+// passed
+verification def ANeighboursErrorCanBeAvoided {
+    subject it : Fused;
+    objective { require constraint { eventually(isStateActive(it.kettle.Mode.Hot)) } }
+}
+
+// errored
+verification def ANeighboursErrorCounts {
+    subject it : Fused;
+    objective { require constraint { it.kettle.pokes or not it.kettle.pokes } }
 }

@@ -158,6 +158,28 @@ fn threads_and_the_cache_change_nothing() {
     assert_eq!(verify(&[]).1[3]["verdict"], "failed");
 }
 
+#[test]
+fn subsystems_that_share_nothing_add_up_unless_a_case_joins_them() {
+    let lamp = |index| format!("port p{index}; part l{index} : Lamp; bind p{index} = l{index}.p;\n");
+    let case = |name, property| {
+        format!(
+            "verification def {name} {{ subject it : Hall; objective {{ require constraint {{ {property} }} }} }}\n"
+        )
+    };
+    let text = format!(
+        "private import Temporal::*; item def Go;
+        part def Lamp {{ port p; attribute on := false; exhibit state {{
+            entry; then Ready; state Ready; transition first Ready accept Go via p do assign on := not on then Ready;
+        }} }}
+        part def Hall {{ {} }} {} {}",
+        (0..40).map(lamp).collect::<String>(),
+        case("Alone", "it.l0.on or not it.l0.on"),
+        case("Joined", "eventually(it.l3.on and it.l39.on)")
+    );
+    let (status, report) = library(&Folder::with(&[("m.sysml", &text)]), &["verify", "--max-states", "200"]);
+    assert_eq!((status, &report["cases"][1]["steps"]), (0, &2.into()), "{report:#}");
+}
+
 /// One machine, each of whose transitions waits for an item or a time, means the same under both semantics.
 fn lone_machine(random: &mut Random) -> String {
     let mut text = String::from(

@@ -10,6 +10,7 @@ mod entering;
 mod moves;
 mod offers;
 mod searching;
+mod subsystems;
 mod tallies;
 mod telling;
 

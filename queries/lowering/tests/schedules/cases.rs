@@ -153,4 +153,5 @@ fn a_case_reaches_what_explore_does_in_machines() {
     check_all(Generator::system);
     check_all(Generator::network);
     check_all(Generator::regions);
+    check_all(Generator::neighbours);
 }

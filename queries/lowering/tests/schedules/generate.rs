@@ -243,6 +243,17 @@ impl Generator {
         text + "}"
     }
 
+    /// Two parts that share nothing, each with a signal of its own from outside.
+    pub(crate) fn neighbours(&mut self) -> String {
+        let mut text = format!("{HEADER}part def Main {{\n");
+        for (part, signal) in [("left", "accept A"), ("right", "accept B")] {
+            let (attributes, states) = (self.declare(1), self.states(0, 3));
+            let states = states.replace("accept A", signal).replace("accept B", signal).replace("do send new A()", "");
+            text += &format!("part {part} {{ {attributes} exhibit state mode {{ {states} }} }}\n");
+        }
+        text + "}"
+    }
+
     /// Regions that mostly keep to their own attributes.
     pub(crate) fn regions(&mut self) -> String {
         let mut text = format!("{HEADER}state def Main parallel {{\n");

@@ -12,7 +12,7 @@ use pipeline_search::{
 
 use super::super::{Circles, Reduction};
 use super::moves::MOST_STARTS;
-use super::searching::{Flag, Space};
+use super::searching::{Flag, Method, Space};
 use super::telling::GRAIN_WORDS;
 use super::{Condition, Open, Position, Property};
 use crate::world::Time;
@@ -21,6 +21,8 @@ use crate::world::Time;
 const MOST_STATES_WHILE_GROWING: usize = 1 << 21;
 /// Cases that look at different things share a search up to here.
 const MOST_STATES_TOGETHER: usize = 1 << 14;
+/// A case that has met a fault is searched again up to here, since other inputs may lead past that to a witness.
+const MOST_STATES_PAST_A_FAULT: usize = 1 << 17;
 
 /// What was found out about one case.
 #[derive(Clone, Debug, Default)]
@@ -133,28 +135,37 @@ impl Open<'_> {
         let (live, others): (Vec<_>, Vec<_>) =
             cases.iter().partition(|&&case| self.properties[case].case.liveness.is_some());
         // The last is searched first.
-        let mut groups = vec![(live, false, 0), (others, reduces, 0)];
-        while let Some((group, reduces, grain)) = groups.pop() {
+        let mut groups = vec![(live, Method::default()), (others, Method { reduces, feeds_one: true, grain: 0 })];
+        while let Some((group, method)) = groups.pop() {
             if group.is_empty() {
                 continue;
             }
-            let space = Space::new(self, &group, None, reduces, grain, is_cancelled);
+            let space = Space::new(self, &group, None, method, is_cancelled);
             let is_trial = space.reduces && self.by_view(&group).len() > 1;
-            let max_states = bounds.max_states.into_iter().chain(is_trial.then_some(MOST_STATES_TOGETHER)).min();
+            let has_failed = |case| answers.get(case).is_some_and(|answer: &Answer| !answer.faults.is_empty());
+            let is_last_try = !method.feeds_one && space.reduces && group.iter().all(has_failed);
+            let own_bound =
+                is_trial.then_some(MOST_STATES_TOGETHER).or(is_last_try.then_some(MOST_STATES_PAST_A_FAULT));
+            let max_states = bounds.max_states.into_iter().chain(own_bound).min();
             let (found, heard) = space.search(Bounds { max_states, ..bounds }, progress);
             let searched = Searched { space: &space, found: &found, heard: &heard };
             let mut open = Vec::new();
             for (goal, &case) in group.iter().enumerate() {
-                let answer = searched.answer(goal);
-                open.extend(answer.witness.is_none().then_some(case));
+                let mut answer = searched.answer(goal);
+                if answer.witness.is_none() {
+                    open.push(case);
+                    answer.faults.extend(answers.remove(&case).into_iter().flat_map(|earlier| earlier.faults));
+                }
                 answers.insert(case, answer);
             }
-            if let Some(finer) = searched.finer_grain() {
-                groups.push((open, reduces, finer));
+            if let Some(grain) = searched.finer_grain() {
+                groups.push((open, Method { grain, ..method }));
             } else if is_trial && (found.end != End::Exhausted || heard.numbers(Flag::HeldBack).next().is_some()) {
-                groups.extend(self.by_view(&open).into_iter().rev().map(|group| (group, reduces, grain)));
+                groups.extend(self.by_view(&open).into_iter().rev().map(|group| (group, method)));
             } else if searched.may_hide_moves() {
-                groups.push((open, false, grain));
+                groups.push((open, Method { reduces: false, ..method }));
+            } else if !open.is_empty() && searched.may_need_feeding() {
+                groups.push((open, Method { feeds_one: false, ..method }));
             }
         }
         cases.iter().map(|case| answers.remove(case).unwrap_or_default()).collect()
@@ -175,13 +186,13 @@ impl Open<'_> {
 
     /// Whether the condition of a case can come true, once a run stands at `from`.
     pub fn reach_from(&self, case: usize, from: &Position, bounds: Bounds, is_cancelled: &AtomicBool) -> Answer {
-        let mut grain = 0;
+        let mut method = Method::default();
         loop {
-            let space = Space::new(self, &[case], Some(&from.0), false, grain, is_cancelled);
+            let space = Space::new(self, &[case], Some(&from.0), method, is_cancelled);
             let (found, heard) = space.search(bounds, &mut |_| {});
             let searched = Searched { space: &space, found: &found, heard: &heard };
             match searched.finer_grain() {
-                Some(finer) => grain = finer,
+                Some(grain) => method.grain = grain,
                 None => return searched.answer(0),
             }
         }
@@ -213,6 +224,12 @@ impl Searched<'_, '_> {
         self.space.reduces
             && self.found.end == End::Exhausted
             && Circles::new(self.found, self.heard.all(Flag::Reduced, 0)).ignores_moves
+    }
+
+    /// Whether a subsystem that is not fed may hold up the others, by failing or by keeping time from passing.
+    fn may_need_feeding(&self) -> bool {
+        let is_apart = !self.space.subsystems.is_empty() && self.found.end == End::Exhausted;
+        is_apart && (self.heard.numbers(Flag::Fails).next().is_some() || self.can_rest().contains(&false))
     }
 
     fn witness(&self, run: &[StateIndex]) -> Vec<u32> {

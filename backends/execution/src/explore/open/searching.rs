@@ -13,7 +13,7 @@ use super::moves::{Act, Player, Visit};
 use super::{Open, Property};
 use crate::pack::{Layout, has_objects};
 use crate::plan::Op;
-use crate::step::{Mover, Stepper};
+use crate::step::{Fallible, Mover, Stepper};
 use crate::world::{ACTIVE, Time, World, from_seconds};
 
 /// A number or a queue beyond this most likely grows without end.
@@ -66,6 +66,14 @@ impl Flag {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub(super) struct Method {
+    pub(super) reduces: bool,
+    /// Whether a run feeds only one subsystem. That goes with `reduces`.
+    pub(super) feeds_one: bool,
+    pub(super) grain: Time,
+}
+
 pub(super) struct Space<'a> {
     pub(super) open: &'a Open<'a>,
     pub(super) goals: Vec<&'a Property<'a>>,
@@ -77,6 +85,8 @@ pub(super) struct Space<'a> {
     pub(super) reduces: bool,
     /// Whether the goals are about endless runs. A state then ends in a byte that says if time has just passed.
     pub(super) is_live: bool,
+    /// For each offer, its subsystem. If there are any, a state ends in the one that the environment feeds.
+    pub(super) subsystems: Vec<u16>,
     /// The environment may let this much time pass. With 0, it only waits for what is due.
     pub(super) grain: Time,
     /// The flags that need not be raised again.
@@ -88,6 +98,7 @@ pub(super) struct Worker<'a> {
     pub(super) player: Player<'a>,
     reducer: Reducer,
     candidates: Vec<Mover>,
+    fed: u16,
 }
 
 impl<'a> Space<'a> {
@@ -96,8 +107,7 @@ impl<'a> Space<'a> {
         open: &'a Open<'a>,
         cases: &[usize],
         origin: Option<&'a World>,
-        reduces: bool,
-        grain: Time,
+        Method { reduces, feeds_one, grain }: Method,
         is_cancelled: &'a AtomicBool,
     ) -> Self {
         let (program, goals): (_, Vec<_>) =
@@ -117,17 +127,43 @@ impl<'a> Space<'a> {
         let numbers = [goals.len(), program.states.len(), program.objects.len() + 1, open.offers.len() + 1, 2];
         let is_heard = (0..numbers.into_iter().max().unwrap_or(0) << 4).map(|_| AtomicBool::new(false)).collect();
         let reduces = reduces && !is_live && (open.environment.is_patient || open.sends_only_what_is_taken());
-        Self { open, goals, layout, accesses, origin, first, reduces, is_live, grain, is_heard, is_cancelled }
+        let subsystems = if reduces && feeds_one { open.subsystems(&accesses) } else { Vec::new() };
+        Self {
+            open,
+            goals,
+            layout,
+            accesses,
+            origin,
+            first,
+            reduces,
+            is_live,
+            subsystems,
+            grain,
+            is_heard,
+            is_cancelled,
+        }
     }
 
     pub(super) fn load(&self, worker: &mut Worker<'a>, state: &[u8]) {
         self.layout.unpack(&self.open.plan, state, &mut worker.player.stepper.world);
+        worker.fed = self.fed_in(state);
     }
 
-    fn pack(&self, world: &mut World, act: Act, bytes: &mut Vec<u8>) {
+    fn fed_in(&self, state: &[u8]) -> u16 {
+        state.last_chunk().filter(|_| !self.subsystems.is_empty()).map_or(0, |bytes| u16::from_le_bytes(*bytes))
+    }
+
+    fn is_fed(&self, offer: usize, fed: u16) -> bool {
+        self.subsystems.get(offer).is_none_or(|&subsystem| subsystem == fed)
+    }
+
+    fn pack(&self, world: &mut World, act: Act, fed: u16, bytes: &mut Vec<u8>) {
         self.layout.normalize(&self.open.plan, world);
         self.layout.pack(&self.open.plan, world, bytes);
         bytes.extend(self.is_live.then_some(u8::from(matches!(act, Act::Wait(_)))));
+        if !self.subsystems.is_empty() {
+            bytes.extend(fed.to_le_bytes());
+        }
     }
 
     fn raise(&self, out: &mut Successors, flag: Flag, number: usize) {
@@ -193,7 +229,7 @@ impl<'a> Space<'a> {
             _ = self.alternatives(&mut worker, before.replace(next), &mut |stepper, act, _, made| {
                 bytes.clear();
                 if made.is_ok() {
-                    self.pack(&mut stepper.world, act, &mut bytes);
+                    self.pack(&mut stepper.world, act, self.fed_in(next), &mut bytes);
                 }
                 passed += u32::from(bytes != next);
                 if bytes == next { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -234,14 +270,15 @@ impl<'a> Space<'a> {
 
     /// Marks the candidates that must be tried: the subject's moves, and whatever listens to the environment. False
     /// if that is all of them.
-    fn reduce(&self, Worker { player, reducer, candidates }: &mut Worker<'a>) -> bool {
+    fn reduce(&self, Worker { player, reducer, candidates, fed }: &mut Worker<'a>) -> bool {
         let is_patient = self.open.environment.is_patient && !self.open.is_closed();
         if !self.reduces || player.movers.is_empty() || player.is_atomic() || is_patient && player.environment_may_act()
         {
             return false;
         }
         candidates.clone_from(&player.movers);
-        for listener in self.open.offers.iter().filter(|_| !is_patient).flat_map(|offer| player.listeners(offer)) {
+        let offers = self.open.offers.iter().enumerate().filter(|it| !is_patient && self.is_fed(it.0, *fed));
+        for listener in offers.flat_map(|it| player.listeners(it.1)) {
             candidates.extend((!candidates.contains(&listener)).then_some(listener));
         }
         candidates.sort_by_key(|mover| if let Mover::Token(index) = mover { *index } else { usize::MAX });
@@ -259,17 +296,17 @@ impl<'a> Space<'a> {
         is_wanted: impl Fn(&Worker, Mover) -> bool,
         out: &mut Successors,
     ) -> bool {
-        let (mut has_failed, mut moves) = (false, 0);
+        let (mut has_failed, mut moves, fed) = (false, 0, worker.fed);
         for index in 0..worker.player.movers.len() {
             let mover = worker.player.movers[index];
             if is_wanted(worker, mover) {
                 _ = worker.player.make(mover, &mut |stepper, act, _, made| {
                     (has_failed, moves) = (has_failed || made.is_err(), moves + usize::from(made.is_ok()));
-                    self.add(stepper, act, made, out)
+                    self.add(stepper, act, made, fed, out)
                 });
             }
         }
-        if self.is_live {
+        if self.is_live || !self.subsystems.is_empty() {
             out.flag(Flag::Moves.with(moves));
         }
         has_failed
@@ -281,7 +318,7 @@ impl<'a> Space<'a> {
         is_wanted: impl Fn(&Worker, Mover) -> bool,
         out: &mut Successors,
     ) {
-        let open = self.open;
+        let (open, fed) = (self.open, worker.fed);
         if !worker.player.environment_may_act() {
             return;
         }
@@ -294,7 +331,7 @@ impl<'a> Space<'a> {
             }
             crowded.is_none()
         };
-        for (number, offer) in open.offers.iter().enumerate() {
+        for (number, offer) in open.offers.iter().enumerate().filter(|it| self.is_fed(it.0, fed)) {
             let player = &worker.player;
             let is_heard = if offer.copies.len() > 1 {
                 player.is_worth_sending(offer)
@@ -302,35 +339,29 @@ impl<'a> Space<'a> {
                 player.listeners(offer).any(|it| is_wanted(worker, it))
             };
             if is_heard && may(number, offer.sampled.is_some(), out) {
-                _ = worker.player.send(number, &mut |stepper, act, _, made| self.add(stepper, act, made, out));
+                _ = worker.player.send(number, &mut |stepper, act, _, made| self.add(stepper, act, made, fed, out));
             }
         }
         let mut inputs = open.givens.iter().filter(|given| given.is_input).peekable();
         if inputs.peek().is_some() && may(open.offers.len(), inputs.any(|given| given.is_sampled), out) {
-            _ = worker.player.change_inputs(&mut |stepper, act, _, made| self.add(stepper, act, made, out));
+            _ = worker.player.change_inputs(&mut |stepper, act, _, made| self.add(stepper, act, made, fed, out));
         }
     }
 
-    fn try_time(&self, player: &mut Player<'a>, out: &mut Successors) {
+    fn try_time(&self, player: &mut Player<'a>, fed: u16, out: &mut Successors) {
         let (open, world) = (self.open, player.world());
         if !open.is_closed() && self.grain_for(world) != self.grain {
             self.raise(out, Flag::TooCoarse, 0);
         }
-        let may_act =
-            open.givens.iter().any(|it| it.is_input) || open.offers.iter().any(|it| player.is_worth_sending(it));
+        let may_act = open.givens.iter().any(|it| it.is_input)
+            || open.offers.iter().enumerate().any(|it| self.is_fed(it.0, fed) && player.is_worth_sending(it.1));
         let part = (may_act && (player.due.is_some() || world.now < self.layout.horizon)).then_some(self.grain);
-        _ = player.waits(part, &mut |stepper, act, _, made| self.add(stepper, act, made, out));
+        _ = player.waits(part, &mut |stepper, act, _, made| self.add(stepper, act, made, fed, out));
     }
 
-    fn add(
-        &self,
-        stepper: &mut Stepper,
-        act: Act,
-        made: crate::step::Fallible,
-        out: &mut Successors,
-    ) -> ControlFlow<()> {
+    fn add(&self, stepper: &mut Stepper, act: Act, made: Fallible, fed: u16, out: &mut Successors) -> ControlFlow<()> {
         match made {
-            Ok(()) => out.push_with(|bytes| self.pack(&mut stepper.world, act, bytes)),
+            Ok(()) => out.push_with(|bytes| self.pack(&mut stepper.world, act, fed, bytes)),
             Err(fault) => self.raise(out, Flag::Fails, usize::from(fault.is_limit())),
         }
         ControlFlow::Continue(())
@@ -344,12 +375,13 @@ impl<'a> Model for Space<'a> {
         let mut player = Player::new(self.open);
         player.origin = self.origin;
         player.stepper.world.copy_from(&self.first);
-        Worker { player, reducer: Reducer::default(), candidates: Vec::new() }
+        Worker { player, reducer: Reducer::default(), candidates: Vec::new(), fed: 0 }
     }
 
     fn initial(&self, _: &mut Worker<'a>, out: &mut Successors) {
+        let last = self.subsystems.iter().copied().max().unwrap_or(0);
         _ = self.worker().player.starts(&mut |stepper, act, _, made| match made {
-            Ok(()) => self.add(stepper, act, made, out),
+            Ok(()) => (0..=last).try_for_each(|fed| self.add(stepper, act, Ok(()), fed, out)),
             Err(_) => ControlFlow::Continue(()),
         });
     }
@@ -379,7 +411,7 @@ impl<'a> Model for Space<'a> {
         }
         self.try_environment(worker, |worker, mover| !is_reduced || is_ample(worker, mover), out);
         if is_at_rest {
-            self.try_time(&mut worker.player, out);
+            self.try_time(&mut worker.player, worker.fed, out);
         }
         // An action that never lets go puts off all else too.
         if is_reduced || self.reduces && worker.player.is_atomic() {
@@ -389,7 +421,7 @@ impl<'a> Model for Space<'a> {
 }
 
 impl Open<'_> {
-    fn sends_only_what_is_taken(&self) -> bool {
+    pub(super) fn sends_only_what_is_taken(&self) -> bool {
         self.offers.iter().all(|offer| offer.copies.len() == 1) && !self.givens.iter().any(|given| given.is_input)
     }
 }
