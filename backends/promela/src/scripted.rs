@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pipeline_steps::{Block, Event, Format, Goal, Op, Slot, Storage, System, Term, Variable};
+use pipeline_steps::{Block, Event, Goal, Op, Slot, Storage, System, Term, Variable};
 use pipeline_verification::{Claim, Script};
 
 /// A system whose only runs are those that agree with the script. Its one goal is the script's end, where `goal` holds.
@@ -38,7 +38,7 @@ pub fn scripted(system: &System, script: &Script, goal: Option<usize>) -> System
     let (mut before, mut after) = (Vec::<Block>::new(), Vec::<Block>::new());
     for (next, demand) in (1..).zip(&script.steps) {
         before.push(demand.settings.iter().map(|(slot, value)| Op::assign(*slot, *value)).collect());
-        let checks = demand.claims.iter().map(|claim| Op::when(holds(claim).negated(), vec![Op::Blocked]));
+        let checks = demand.claims.iter().map(|claim| Op::assume(holds(claim)));
         let resets = demand.settings.iter().map(|(slot, _)| Op::assign(*slot, 0));
         after.push(resets.chain(checks).chain([Op::assign(position, next)]).collect());
     }
@@ -53,7 +53,7 @@ pub fn scripted(system: &System, script: &Script, goal: Option<usize>) -> System
 }
 
 fn add_slot(system: &mut System, storage: Storage) -> Slot {
-    system.slots.push(Variable { path: None, attribute: None, format: Format::Integer, storage, declared: 0 });
+    system.slots.push(Variable::unnamed(storage));
     Slot(system.slots.len() as u32 - 1)
 }
 

@@ -71,6 +71,38 @@ fn a_witness_is_shortest() {
 }
 
 #[test]
+fn running_ahead_along_one_run_stores_each_state_and_edge_once() {
+    for (length, back_to) in [(1, 0), (40, 39), (5_000, 0), (5_000, 4_990)] {
+        let edges = |n: u32| {
+            [n, if n + 1 < length { n + 1 } else { back_to }].into_iter().chain((n == 3_000).then_some(7)).collect()
+        };
+        let model = Numbers { edges, goal: None, width: Some(4) };
+        let found = search(&model, Options { keep_edges: true, ..Options::default() }, &mut FirstFlag(None));
+        assert_eq!(
+            (found.end, found.states(), found.graph().expanded()),
+            (End::Exhausted, length as usize, length as usize)
+        );
+        for n in 0..length {
+            assert_eq!(found.graph().successors(StateIndex(n)).iter().map(|it| it.0).collect::<Vec<_>>(), edges(n));
+        }
+    }
+}
+
+#[test]
+fn a_search_ends_before_it_outgrows_its_memory() {
+    for most in [100_000, 300_000, 1_000_000, 3_000_000] {
+        let model = Numbers { edges: |n| vec![n + 1, n + 100], goal: None, width: Some(4) };
+        let bounds = Bounds { max_memory: Some(most), ..Bounds::default() };
+        let found = search(&model, Options { bounds, keep_edges: false }, &mut FirstFlag(None));
+        assert!(
+            found.end == End::Bounded(Bound::Memory) && (most / 4..=most + most / 50).contains(&found.memory()),
+            "{}",
+            found.memory()
+        );
+    }
+}
+
+#[test]
 fn a_bound_is_reported_only_if_it_cuts_something_off() {
     let end = |bounds| search(&doubling(None, None), Options { bounds, keep_edges: false }, &mut FirstFlag(None)).end;
     assert_eq!(end(Bounds { max_states: Some(49_999), ..Bounds::default() }), End::Bounded(Bound::States));

@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
 
     /// Code that is blocked unless `condition` holds.
     pub fn condition(&mut self, condition: &Term) -> Entry {
-        self.sequence(&[&vec![Op::when(condition.clone().negated(), vec![Op::Blocked])]])
+        self.sequence(&[&vec![Op::assume(condition.clone())]])
     }
 
     pub fn finish(mut self) -> Code {

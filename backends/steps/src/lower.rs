@@ -88,6 +88,8 @@ const GAMMA: Policy = Policy {
     outgoing: "outputEvent",
 };
 
+/// The subject itself.
+const ROOT: PartIndex = PartIndex(0);
 /// Loop passes and nested calls that one step may make.
 const MOST_WORK: i64 = 100_000;
 

@@ -43,7 +43,12 @@ struct Alternative {
     address: Address,
     calls: usize,
     log: usize,
+    detours: u32,
 }
+
+/// A choice counts the alternatives to pass over, but for those that fault. In these high bits it may have a number of
+/// detours, from the first arm of a choice to another. It then counts only the alternatives that take no more.
+pub(crate) const DETOUR_SHIFT: u32 = 29;
 
 pub struct Machine<'a> {
     code: &'a Code,
@@ -54,6 +59,8 @@ pub struct Machine<'a> {
     alternatives: Vec<Alternative>,
     saved_slots: Vec<i64>,
     saved_calls: Vec<Address>,
+    /// How many more the alternative that is being followed may take.
+    detours: u32,
 }
 
 impl<'a> Machine<'a> {
@@ -67,6 +74,7 @@ impl<'a> Machine<'a> {
             alternatives: Vec::new(),
             saved_slots: Vec::new(),
             saved_calls: Vec::new(),
+            detours: 0,
         }
     }
 
@@ -81,11 +89,36 @@ impl<'a> Machine<'a> {
     }
 
     /// Shows `visit` every alternative that is not blocked, until it breaks.
+    #[inline]
     pub fn run<Found>(
         &mut self,
         entry: Entry,
+        visit: impl FnMut(Outcome<'_>) -> ControlFlow<Found>,
+    ) -> ControlFlow<Found> {
+        self.run_within(entry, 0, visit)
+    }
+
+    /// Moves on by the alternative that a choice names.
+    pub fn take<Found>(&mut self, entry: Entry, choice: u32, read: impl Fn(Outcome<'_>) -> Found) -> Option<Found> {
+        let mut left = choice & ((1 << DETOUR_SHIFT) - 1);
+        let found = self.run_within(entry, choice >> DETOUR_SHIFT, |outcome| match outcome.fault {
+            None if left == 0 => ControlFlow::Break(read(outcome)),
+            fault => {
+                left -= u32::from(fault.is_none());
+                ControlFlow::Continue(())
+            }
+        });
+        found.break_value()
+    }
+
+    /// With 0 `detours`, there is no bound on them.
+    pub(crate) fn run_within<Found>(
+        &mut self,
+        entry: Entry,
+        detours: u32,
         mut visit: impl FnMut(Outcome<'_>) -> ControlFlow<Found>,
     ) -> ControlFlow<Found> {
+        self.detours = if detours == 0 { u32::MAX } else { detours };
         self.calls.clear();
         self.log.clear();
         self.alternatives.clear();
@@ -106,7 +139,7 @@ impl<'a> Machine<'a> {
             self.calls.clear();
             self.calls.extend(self.saved_calls.drain(self.saved_calls.len() - alternative.calls..));
             self.log.truncate(alternative.log);
-            address = alternative.address;
+            (address, self.detours) = (alternative.address, alternative.detours);
         }
     }
 
@@ -165,8 +198,9 @@ impl<'a> Machine<'a> {
                     while let Some(address) = self.offers.pop() {
                         if self.offers.is_empty() {
                             next = address as usize;
-                        } else {
+                        } else if self.detours > 0 {
                             self.alternatives.push(Alternative {
+                                detours: self.detours - 1,
                                 address,
                                 calls: self.calls.len(),
                                 log: self.log.len(),

@@ -5,12 +5,12 @@
 use std::borrow::Cow;
 
 use pipeline_diagnostics::Span;
-use pipeline_ir::{StateId, TransitionId};
+use pipeline_ir::{StateId, TransitionId, ids};
 
-use crate::program::{Slot, Term, ids};
+use crate::program::{Slot, Term};
 use crate::system::Format;
 
-ids!(PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex, SendIndex);
+ids! { pub fn index; PartIndex, StateIndex, TransitionIndex, PortIndex, ItemIndex, ActivityIndex, SendIndex, }
 
 /// Parts, ports and states are each in depth-first, textual order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,24 +1,12 @@
 //! The language of the step system: guarded, structured operations on integer slots.
 
+use pipeline_ir::ids;
+
 use crate::outline::Event;
 use crate::ratio;
 
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident),*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    )*};
-}
-pub(crate) use ids;
-
-ids!(
+ids! {
+    pub fn index;
     /// One integer of the state, or scratch space within a step. All start as 0.
     Slot,
     /// A block with a name. None calls itself, directly or not.
@@ -26,8 +14,8 @@ ids!(
     /// A place in the source where arithmetic can fail.
     Site,
     /// A reason why a run cannot be followed further.
-    Stop
-);
+    Stop,
+}
 
 pub type Block = Vec<Op>;
 
@@ -245,6 +233,11 @@ impl Term {
 }
 
 impl Op {
+    /// Ends the alternatives in which the condition does not hold.
+    pub fn assume(condition: Term) -> Self {
+        Self::when(condition.negated(), vec![Self::Blocked])
+    }
+
     pub fn assign(slot: Slot, value: impl Into<Term>) -> Self {
         Self::Assign(slot, value.into())
     }

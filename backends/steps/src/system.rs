@@ -180,6 +180,13 @@ pub enum Storage {
     Open,
 }
 
+impl Variable {
+    /// A number that no witness shows.
+    pub fn unnamed(storage: Storage) -> Self {
+        Self { path: None, attribute: None, format: Format::Integer, storage, declared: 0 }
+    }
+}
+
 impl Storage {
     pub fn is_stored(self) -> bool {
         !matches!(self, Self::Transient | Self::UpTo(0))

@@ -18,7 +18,7 @@ use crate::compiler::Compiler;
 use crate::machine::Machine;
 use crate::packing::{Field, Packing};
 use crate::program::{Slot, Term};
-use crate::system::{Format, Storage, System, Variable};
+use crate::system::{Storage, System, Variable};
 
 /// With more alternatives in one segment, or more words in all rows, the machine takes over.
 const MOST_OUTCOMES: usize = 1 << 12;
@@ -68,10 +68,7 @@ impl Tables {
             });
         }
         let mut extended = system.clone();
-        let (format, storage) = (Format::Integer, Storage::Transient);
-        extended
-            .slots
-            .resize(cutter.greatest.len(), Variable { path: None, attribute: None, format, storage, declared: 0 });
+        extended.slots.resize(cutter.greatest.len(), Variable::unnamed(Storage::Transient));
         let mut compiler = Compiler::new(&extended, false);
         let tables = segments.iter().map(|it| Table::new(it, compiler.sequence(&[&it.block]), &fields)).collect();
         Self { code: compiler.finish(), tables, conditions: conditions.len(), transients, state_words: packing.words() }

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use foldhash::{HashMap, HashSet};
 use pipeline_search::Bounds;
 use pipeline_steps::{
-    Code, Compiler, Entry, Event, Fault, Happening, ItemIndex, Machine, Moment, PortIndex, Slot, StateIndex, Storage,
-    System, TransitionIndex,
+    Code, Compiler, Entry, Event, Fault, Happening, ItemIndex, Machine, Moment, Outcome, PortIndex, Slot, StateIndex,
+    Storage, System, TransitionIndex,
 };
 
 use self::ending::Ending;
@@ -99,20 +99,11 @@ impl<'a> Replayer<'a> {
         if step == 0 { self.initialize } else { self.step }
     }
 
-    /// The run of a witness. Each choice counts the alternatives to pass over in one step.
+    /// The run of a witness, from a choice for initialization and for each step.
     pub fn follow(&self, choices: &[u32]) -> Option<Vec<Moment>> {
-        let (mut machine, mut run) = (self.machine(), Vec::with_capacity(choices.len()));
-        for (step, choice) in choices.iter().enumerate() {
-            let mut passed = 0..;
-            let found = machine.run(self.entry(step), |outcome| {
-                if outcome.fault.is_some() || passed.next() != Some(*choice) {
-                    return ControlFlow::Continue(());
-                }
-                ControlFlow::Break(Moment { happenings: outcome.happenings(), slots: outcome.slots.to_vec() })
-            });
-            run.push(found.break_value()?);
-        }
-        Some(run)
+        let mut machine = self.machine();
+        let moment = |outcome: Outcome<'_>| Moment { happenings: outcome.happenings(), slots: outcome.slots.to_vec() };
+        choices.iter().enumerate().map(|(step, choice)| machine.take(self.entry(step), *choice, moment)).collect()
     }
 
     /// Keeps every run that agrees with the script so far. With a `goal`, one of them must also be its witness.

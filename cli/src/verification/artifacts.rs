@@ -20,6 +20,8 @@ const WITNESS_FILES: [&str; 6] =
     ["witness.oxsts", "witness.json", "trace.json", "trace.sysml", "trace.gamma", "validation/report.json"];
 const TRACE_LIBRARIES: [&str; 4] = ["Occurrences", "ScalarValues", "SI", "Time"];
 const LONGEST_NAME: usize = 120;
+/// Checking a trace takes about 30 times its size in memory.
+const LONGEST_TRACE_BYTES: usize = 64 << 20;
 
 pub(crate) struct Folders {
     out: PathBuf,
@@ -143,7 +145,8 @@ pub(super) fn write_witness(
         Language::Gamma if group.subject.cases.is_empty() => ("trace.gamma", Default::default()),
         Language::Gamma => {
             let trace = witness.trace_gamma();
-            let file = db.scratch_file(&folder.join("trace.gamma"), &trace, Scope::Workspace);
+            let text = if trace.len() > LONGEST_TRACE_BYTES { "" } else { &trace };
+            let file = db.scratch_file(&folder.join("trace.gamma"), text, Scope::Workspace);
             ("trace.gamma", (trace, pipeline_cases::check_written_trace(db, file, heading.span.file)))
         }
     };
@@ -153,8 +156,14 @@ pub(super) fn write_witness(
         ("witness.json", witness.witness_json()),
         ("trace.json", witness.trace_json()),
     ];
-    texts.extend((errors.is_empty() && !trace.is_empty()).then(|| (name, trace.clone())));
+    let is_too_long = trace.len() > LONGEST_TRACE_BYTES;
+    texts.extend((errors.is_empty() && !trace.is_empty() && !is_too_long).then(|| (name, trace.clone())));
     replace_witness(folder, &texts)?;
+    if is_too_long {
+        let message =
+            format!("`{name}` was not written, since it would be larger than {} MiB", LONGEST_TRACE_BYTES >> 20);
+        return Ok(Some(Diagnostic::new(codes::UNWRITTEN_TRACE, heading.span, message)));
+    }
     let sources = Sources::new(db);
     let note = |error: &Diagnostic| {
         let line = sources.location(error.span()).line;
@@ -197,6 +206,9 @@ fn checked_sysml(
         is_root: &|name| root(name, own).is_some_and(|root| files.contains(&root.file)),
         is_usage: model.find(own, &definition).is_some_and(|it| model.kind(it).is(Kind::Usage)),
     });
+    if trace.len() > LONGEST_TRACE_BYTES {
+        return (trace, Vec::new());
+    }
     // Another file of the run may declare the same names, and come first. A file's own declarations win over those.
     let outsider = db.scratch_file(Path::new("empty.sysml"), "", Scope::Workspace).id(db);
     let names =

@@ -21,6 +21,7 @@ mod nothing_lost;
 mod paths;
 mod referee;
 mod replay;
+mod slices;
 mod spin;
 mod stored;
 mod survey;

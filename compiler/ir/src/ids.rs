@@ -8,13 +8,25 @@ pub trait Id: Copy + 'static {
     fn index(self) -> usize;
 }
 
+/// Declares numbers of distinct types. With `pub fn index`, their users need not import [`Id`].
+#[macro_export]
 macro_rules! ids {
+    (pub fn index; $($(#[$doc:meta])* $name:ident,)*) => {$(
+        $crate::ids!($(#[$doc])* $name,);
+
+        impl $name {
+            #[inline]
+            pub fn index(self) -> usize {
+                $crate::Id::index(self)
+            }
+        }
+    )*};
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u32);
 
-        impl Id for $name {
+        impl $crate::Id for $name {
             #[inline]
             fn from_index(index: usize) -> Self {
                 Self(index as u32)

@@ -240,7 +240,7 @@ impl Lowering<'_> {
             (Some(kind), _) => kind,
             (None, _) => return self.allocate_record(site, ty, value, &[], named, depth),
         };
-        let storage = self.cardinality(&kind).map_or(Storage::Open, |count| Storage::UpTo(count as u64 - 1));
+        let storage = self.storage(&kind);
         let (format, ending) =
             (self.format(&kind), if ty == Type::Timeout { "remainingTime" } else { self.policy.value });
         let slot = self.slot(Some(format!("{}.{ending}", named.path)), format, storage);

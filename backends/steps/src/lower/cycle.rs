@@ -3,13 +3,11 @@
 use foldhash::{HashMap, HashSet};
 use pipeline_ir::Initial;
 
-use super::Lowering;
 use super::meaning::Kind;
 use super::ports::CellAt;
 use super::routes::When;
+use super::{Lowering, ROOT};
 use crate::*;
-
-const ROOT: PartIndex = PartIndex(0);
 
 /// For each part: how its machines start, and how they react.
 pub(super) type Behaviour = Vec<(Block, Block)>;
@@ -110,10 +108,7 @@ impl Lowering<'_> {
         for port in receiving.iter().map(|port| self.actual(*port)) {
             let Some(consumed) = self.consumption(port) else { continue };
             if let Some(owed) = self.ports[port.index()].owed {
-                block.push(Op::when(
-                    owed.into(),
-                    vec![Op::when(Term::from(consumed).negated(), vec![Op::Blocked]), Op::assign(owed, false)],
-                ));
+                block.push(Op::when(owed.into(), vec![Op::assume(consumed.into()), Op::assign(owed, false)]));
             }
             // An item that has been passed on has left its queue as much as one that was accepted.
             let passed_on = parts
@@ -152,10 +147,7 @@ impl Lowering<'_> {
                     .map_or(kind, |known| Kind::Ratio(Some(known.clone())));
                 let (name, format) = (self.sources.name(self.program.features[feature]).to_owned(), self.format(&kind));
                 self.system.outline.items[index].fields.push((name, format.clone()));
-                kinds.insert(
-                    feature,
-                    (format, self.cardinality(&kind).map_or(Storage::Open, |count| Storage::UpTo(count as u64 - 1))),
-                );
+                kinds.insert(feature, (format, self.storage(&kind)));
             }
         }
         let overwritten: HashSet<_> = self

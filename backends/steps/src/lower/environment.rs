@@ -4,13 +4,11 @@ use foldhash::{HashMap, HashSet};
 use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_ir::{ClassId, ConnectionKind, Program};
 
-use super::Lowering;
 use super::meaning::Kind;
 use super::ports::CellAt;
 use super::routes::When;
+use super::{Lowering, ROOT};
 use crate::*;
-
-const ROOT: PartIndex = PartIndex(0);
 
 impl Lowering<'_> {
     pub(super) fn environment(&mut self) -> Block {

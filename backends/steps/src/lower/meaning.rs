@@ -6,7 +6,7 @@ use pipeline_ir::{ClassId, ClassKind, FeatureId, ObjectId, Site, Type, Unit, Val
 
 use super::{Lowered, Lowering};
 use crate::ratio::Exact;
-use crate::{Enumeration, Format, Operator, PortIndex, Term, ratio};
+use crate::{Enumeration, Format, Operator, PortIndex, Storage, Term, ratio};
 
 /// Base units and their powers, sorted.
 pub(super) type Dimension = Vec<(String, i32)>;
@@ -141,6 +141,10 @@ impl Lowering<'_> {
             Kind::Literal(class) => Some(self.program.classes[*class].literals.len() as i64).filter(|count| *count > 0),
             Kind::Integer | Kind::Ratio(_) | Kind::Text => None,
         }
+    }
+
+    pub(super) fn storage(&self, kind: &Kind) -> Storage {
+        self.cardinality(kind).map_or(Storage::Open, |count| Storage::UpTo(count as u64 - 1))
     }
 
     pub(super) fn fraction(&mut self, site: Site, value: Option<Exact>) -> Lowered<Term> {

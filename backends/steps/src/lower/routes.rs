@@ -3,7 +3,7 @@
 use pipeline_ir::{ClassId, Connection, ConnectionKind, ObjectKind, Type};
 
 use super::ports::CellAt;
-use super::{Lowering, minus, plus};
+use super::{Lowering, ROOT, minus, plus};
 use crate::*;
 
 /// The point in a part's cycle at which an item is copied.
@@ -29,10 +29,10 @@ pub(super) struct Transfer {
     wrong_way: Vec<ClassId>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     /// The part in whose body a connection is written.
     fn writer(&self, connection: &Connection) -> PartIndex {
-        self.parts.get(&connection.owner).copied().unwrap_or(PartIndex(0))
+        self.parts.get(&connection.owner).copied().unwrap_or(ROOT)
     }
 
     /// A part's port that is bound to one port inside it, and joined to nothing else there, is another name for that one.
@@ -89,7 +89,7 @@ impl Lowering<'_> {
             if let Some(receiver) = self.ports[outbox.index()].receiver {
                 let (from, to) = (CellAt::Out(outbox), self.head(receiver));
                 self.transfers.push(Transfer {
-                    part: PartIndex(0),
+                    part: ROOT,
                     when: When::Last,
                     from,
                     to,
@@ -230,9 +230,7 @@ impl Lowering<'_> {
         block.extend([self.clear(CellAt::In(port, 1)), Op::assign(length, minus(length, 1))]);
         block
     }
-}
 
-impl<'a> Lowering<'a> {
     /// The inputs and outputs that a port declares.
     pub(super) fn declared(&self, port: PortIndex) -> (&'a [ClassId], &'a [ClassId]) {
         match self.ports[port.index()].object.map(|object| &self.program.objects[object].kind) {

@@ -41,7 +41,7 @@ impl<'a> Cutter<'a> {
 
     /// A segment that is blocked unless the condition holds.
     pub(super) fn condition(&mut self, condition: &Term) -> Segment {
-        let block = vec![Op::when(condition.clone().negated(), vec![Op::Blocked])];
+        let block = vec![Op::assume(condition.clone())];
         Segment { block, inputs: self.effects.of_term(condition).reads, outputs: Slots::new() }
     }
 
