@@ -7,7 +7,7 @@ mod statements;
 mod trail;
 mod verdicts;
 
-pub use model::{MARK, Model, promela};
+pub use model::{CUT, MARK, Model, promela};
 pub use scripted::scripted;
 pub use trail::{Event, Trail};
 pub use verdicts::{Searched, decide};

@@ -13,6 +13,9 @@ const VARIABLES_IN_STEP: usize = 500;
 /// How every model begins.
 pub const MARK: &str = "/* Written by pipeline.";
 
+/// What pan prints if it leaves a state unexpanded for the bound on states. Its last count of them does not tell.
+pub const CUT: &str = "the bound of states is met";
+
 const PREFACE: &str = " One pass of the loop is one step of the subject; the first initializes it.
  *
  *   spin -o1 -o2 -o3 -a FILE
@@ -99,7 +102,14 @@ pub(crate) fn model(system: &System, conditions: &[Term], names: &[String], max_
         _ = writeln!(text, "{} {name};", type_of(system, variable));
     }
     code.temporaries.iter().for_each(|name| _ = writeln!(text, "int {name};"));
-    let bound = max_states.map(|most| format!(" c_expr {{ STATES <= {most}.0 + 1 }};")).unwrap_or_default();
+    // Spin allows no call in a `c_expr`, but knows one only by a name before its parenthesis.
+    let bound = max_states.map(|most| format!(" c_expr {{ STATES <= {most}.0 + 1 || (cut)() }};")).unwrap_or_default();
+    if max_states.is_some() {
+        _ = writeln!(
+            text,
+            "c_decl {{ static int cut(void) {{ static int said; if (!said) puts(\"{CUT}\"); said = 1; return 0; }} }}"
+        );
+    }
     _ = write!(
         text,
         "bit started;\nint halt;\nc_decl {{ static char heard[{}]; static int witnesses; }}\n\n\

@@ -47,8 +47,9 @@ struct Alternative {
 }
 
 /// A choice counts the alternatives to pass over, but for those that fault. In these high bits it may have a number of
-/// detours, from the first arm of a choice to another. It then counts only the alternatives that take no more.
+/// detours. It then counts only the alternatives that take no more.
 pub(crate) const DETOUR_SHIFT: u32 = 29;
+pub const MOST_DETOURS: u32 = u32::MAX >> DETOUR_SHIFT;
 
 pub struct Machine<'a> {
     code: &'a Code,
@@ -111,8 +112,8 @@ impl<'a> Machine<'a> {
         found.break_value()
     }
 
-    /// With 0 `detours`, there is no bound on them.
-    pub(crate) fn run_within<Found>(
+    /// Shows only the alternatives with at most so many detours, from the first arm of a choice to another; with 0, all.
+    pub fn run_within<Found>(
         &mut self,
         entry: Entry,
         detours: u32,

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::code::{Code, Entry};
 use crate::compiler::Compiler;
-use crate::machine::{DETOUR_SHIFT, Machine};
+use crate::machine::{DETOUR_SHIFT, MOST_DETOURS, Machine};
 use crate::program::Slot;
 use crate::system::System;
 
@@ -12,7 +12,7 @@ use crate::system::System;
 pub const MOST_ALTERNATIVES: usize = 1 << 22;
 /// With more alternatives before it, the one that is wanted is first sought among those with few detours. In a subject
 /// with many open ports, most are left alone in each step of a witness.
-const FEW_ALTERNATIVES: usize = 1 << 12;
+pub const FEW_ALTERNATIVES: usize = 1 << 12;
 
 pub struct Runner {
     code: Code,
@@ -67,7 +67,7 @@ impl Runner {
         let mut left = MOST_ALTERNATIVES;
         attempt(0, &mut { FEW_ALTERNATIVES })
             .break_value()?
-            .or_else(|| (1..=u32::MAX >> DETOUR_SHIFT).find_map(|detours| attempt(detours, &mut left).break_value()?))
+            .or_else(|| (1..=MOST_DETOURS).find_map(|detours| attempt(detours, &mut left).break_value()?))
             .or_else(|| attempt(0, &mut { MOST_ALTERNATIVES }).break_value()?)
     }
 }

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use foldhash::{HashMap, HashSet};
 use pipeline_search::Bounds;
 use pipeline_steps::{
-    Code, Compiler, Entry, Event, Fault, Happening, ItemIndex, Machine, Moment, Outcome, PortIndex, Slot, StateIndex,
-    Storage, System, TransitionIndex,
+    Code, Compiler, Entry, Event, FEW_ALTERNATIVES, Fault, Happening, ItemIndex, MOST_ALTERNATIVES, MOST_DETOURS,
+    Machine, Moment, Outcome, PortIndex, Slot, StateIndex, Storage, System, TransitionIndex,
 };
 
 use self::ending::Ending;
@@ -57,6 +57,10 @@ pub enum Replayed {
     Stopped {
         step: usize,
         fault: Fault,
+    },
+    /// A step has more alternatives than can be looked at.
+    TooWide {
+        step: usize,
     },
     /// The script leaves so much open that the runs which agree with it exceed the bound.
     TooMany {
@@ -108,6 +112,26 @@ impl<'a> Replayer<'a> {
 
     /// Keeps every run that agrees with the script so far. With a `goal`, one of them must also be its witness.
     pub fn replay(&self, script: &Script, goal: Option<usize>, bounds: Bounds) -> Replayed {
+        let attempt = |detours, most_alternatives| self.replay_within(script, goal, bounds, detours, most_alternatives);
+        let is_too_wide = |replayed: &Replayed| matches!(replayed, Replayed::TooWide { .. });
+        let first = attempt(0, FEW_ALTERNATIVES);
+        if !is_too_wide(&first) {
+            return first;
+        }
+        // These leave runs out, so they can only confirm.
+        let narrow = (1..=MOST_DETOURS).map(|detours| attempt(detours, MOST_ALTERNATIVES / 4));
+        let valid = narrow.take_while(|it| !is_too_wide(it)).find(|it| matches!(it, Replayed::Valid(_)));
+        valid.unwrap_or_else(|| attempt(0, MOST_ALTERNATIVES))
+    }
+
+    fn replay_within(
+        &self,
+        script: &Script,
+        goal: Option<usize>,
+        bounds: Bounds,
+        detours: u32,
+        most_alternatives: usize,
+    ) -> Replayed {
         let (most, last_step) = (bounds.max_states.unwrap_or(MOST_CANDIDATES), script.steps.len().saturating_sub(1));
         let mut ending = Ending::new(self, goal, script.loops_to.unwrap_or(last_step), bounds);
         let claims = script.steps.iter().flat_map(|demand| &demand.claims);
@@ -124,7 +148,11 @@ impl<'a> Replayer<'a> {
             for parent in layer.clone() {
                 machine.slots().copy_from_slice(&candidates[parent].moment.slots);
                 demand.settings.iter().for_each(|(slot, value)| machine.slots()[slot.index()] = *value);
-                let flow = machine.run(self.entry(step), |outcome| {
+                let mut alternatives = 0..most_alternatives;
+                let flow = machine.run_within(self.entry(step), detours, |outcome| {
+                    if alternatives.next().is_none() {
+                        return ControlFlow::Break(Replayed::TooWide { step });
+                    }
                     if outcome.fault.is_some() {
                         last_fault = outcome.fault;
                         return ControlFlow::Continue(());
@@ -146,10 +174,14 @@ impl<'a> Replayer<'a> {
                             candidates.push(Candidate { parent, history, moment });
                         }
                     }
-                    if candidates.len() > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                    if candidates.len() > most {
+                        ControlFlow::Break(Replayed::TooMany { step, most })
+                    } else {
+                        ControlFlow::Continue(())
+                    }
                 });
-                if flow.is_break() {
-                    return Replayed::TooMany { step, most };
+                if let ControlFlow::Break(replayed) = flow {
+                    return replayed;
                 }
             }
             layer = layer.end..candidates.len();

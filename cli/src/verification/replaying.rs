@@ -243,7 +243,8 @@ impl Replay<'_> {
         let goal = self.must_reach_goal.then_some(0);
         let replayed =
             retraced.unwrap_or_else(|| Replayer::new(&system).replay(&reading.script, goal, self.limits.bounds()));
-        let is_decided = !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. });
+        let is_decided =
+            !matches!(replayed, Replayed::Stopped { .. } | Replayed::TooMany { .. } | Replayed::TooWide { .. });
         if let Some(is_cancelled) = self.spin.filter(|_| is_decided) {
             // Of a lasso, Spin confirms the steps.
             let product = pipeline_promela::scripted(&system, &reading.script, goal.filter(|_| loops_to.is_none()));
@@ -286,6 +287,9 @@ impl Replay<'_> {
                 let status =
                     if Verdict::from(kind) == Verdict::Errored { Status::Errored } else { Status::Inconclusive };
                 Outcome { message: format!("step {step}: {}", finding.message), ..outcome(status, vec![finding]) }
+            }
+            Replayed::TooWide { step } => {
+                undecided(format!("step {step} has more than {} alternatives", pipeline_steps::MOST_ALTERNATIVES))
             }
             Replayed::TooMany { step, most } => undecided(format!(
                 "step {step}: more than {most} runs agree with the file so far; raise `--max-states`"

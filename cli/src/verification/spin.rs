@@ -89,7 +89,12 @@ impl Spin<'_> {
         if searched.cut_short.is_some() {
             return Ok(());
         }
-        let pan = || Command::new(self.folder.join("pan"));
+        // Breadth first, pan writes a trail by recursion, with a call for each statement on it.
+        let pan = || {
+            let mut shell = Command::new("sh");
+            shell.args(["-c", r#"ulimit -s "$(ulimit -Hs)" 2>/dev/null; exec ./pan "$@""#, "pan"]);
+            shell
+        };
         let (status, output) = self.run(pan().args(["-E", "-n", "-c0", "-e"]).args(options), true)?;
         let count = |what| output.lines().find_map(|line| line.split_once(what)?.0.trim().parse::<f64>().ok());
         let stored = count(" nominal states").or_else(|| count(" states, stored"));
@@ -99,9 +104,7 @@ impl Spin<'_> {
         let has_ended = status.success() && stored.is_some() && !says(&["Search not completed", "Interrupted"]);
         searched.cut_short = match self.interruption() {
             _ if says(&["-DMEMLIM bound", "out of memory"]) => Some(OUT_OF_MEMORY),
-            _ if self.bounds.max_states.is_some_and(|most| searched.states > most) => {
-                Some("Spin stopped at its bound of states; raise `--max-states`")
-            }
+            _ if says(&[pipeline_promela::CUT]) => Some("Spin stopped at its bound of states; raise `--max-states`"),
             _ if says(&["depth too small"]) => Some(TOO_DEEP),
             _ if has_ended && !says(&["too small"]) => None,
             Some(reason) => Some(reason),

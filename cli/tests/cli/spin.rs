@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::folder::Folder;
 use crate::verify::with_suite_model;
 
 pub(crate) fn has_spin() -> bool {
@@ -58,6 +59,39 @@ fn what_spin_could_not_finish_is_not_a_pass() {
             folder.json(&[&["verify", "--case", "Cycles*", "--engine", "spin"], &bound[..]].concat());
         assert_eq!((status, column(&report, "verdict")), (3, vec!["inconclusive".into()]), "{report:#}");
         assert!(report["cases"][0]["message"].as_str().unwrap().contains(bound[0]), "{report:#}");
+    }
+}
+
+/// A counter that a choice raises in every few steps.
+fn retries(most: u32) -> Folder {
+    let text = format!(
+        "private import ScalarValues::*; private import SI::s; item def Go; port def Key {{ in item go : Go; }}
+        part def Motor {{ port key : Key; attribute tries : Integer := 0; exhibit state Mode {{
+            entry; then Off; state Off; state Starting; state Stalled; state On;
+            transition first Off accept Go via key then Starting;
+            transition first Starting accept after 1 [s] then On;
+            transition first Starting accept after 1 [s] do assign tries := tries + 1 then Stalled;
+            transition first Stalled accept after 2 [s] then Starting;
+            transition first On accept after 1 [s] then Off; }} }}
+        verification def Few {{ subject motor : Motor; objective {{ require constraint {{ motor.tries < {most} }} }} }}"
+    );
+    Folder::with(&[("m.sysml", &text)])
+}
+
+#[test]
+fn a_search_that_ends_with_as_many_states_as_its_bound_is_not_a_pass() {
+    for bound in ["99", "100", "101"].into_iter().filter(|_| has_spin()) {
+        let (_, report) = retries(5000).json(&["verify", "--engine", "spin", "--max-states", bound]);
+        assert_eq!(column(&report, "verdict"), ["inconclusive"], "{report:#}");
+    }
+}
+
+#[test]
+fn spin_gives_a_witness_of_thousands_of_steps() {
+    if has_spin() {
+        let (_, report) = retries(3000).json(&["verify", "--engine", "spin"]);
+        assert_eq!(column(&report, "verdict"), ["failed"], "{report:#}");
+        assert!(report["cases"][0]["steps"].as_u64() > Some(8000), "{report:#}");
     }
 }
 
