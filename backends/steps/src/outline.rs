@@ -55,6 +55,8 @@ pub struct Part {
     pub path: String,
     /// Whether its usage has several instances, so that it cannot be named alone.
     pub is_one_of_many: bool,
+    /// Its qualified name, if it is declared outside the subject.
+    pub outside: Option<Vec<String>>,
     pub children: Vec<PartIndex>,
     pub machines: Vec<StateIndex>,
 }

@@ -138,6 +138,10 @@ impl Writer<'_> {
         let original = self.spell(&part.name);
         self.parts[index.index()] = match parent {
             None => self.node(None, "", String::new()),
+            Some((owner, node)) if let Some(qualified) = &part.outside => {
+                let name = self.occurrence_name(owner, part.name.clone());
+                self.node(Some(node), &name, format!("ref part {name}[1] :> {}", self.joined(qualified, "::")))
+            }
             Some((owner, node)) if part.is_one_of_many => {
                 let name = self.occurrence_name(owner, part.name.clone());
                 self.node(Some(node), &name, format!("part {name}[1] :> {original}"))

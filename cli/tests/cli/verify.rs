@@ -340,3 +340,14 @@ fn watch_decides_again_after_an_edit() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(settled, [true; 3]);
 }
+
+#[test]
+fn a_trace_refers_to_a_part_outside_the_subject() {
+    let model = "package P { private import Temporal::*;
+        part def Lamp { exhibit state M { entry; then A; state A; state B; transition first A then B; } }
+        part other : Lamp;
+        verification def V { subject lamp : Lamp; objective { require constraint { eventually(isStateActive(other.M.B)) } } } }";
+    let folder = Folder::with(&[("m.sysml", model)]);
+    assert_eq!(findings(&folder.json(&["verify"]).1), [""; 0]);
+    assert!(folder.read(".artifacts/m/P.V/trace.sysml").contains("ref part other1[1] :> P::other {"));
+}

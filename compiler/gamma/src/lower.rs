@@ -106,6 +106,7 @@ impl<'a> Lowering<'_, 'a> {
             top_down: std::mem::take(&mut self.top_down),
             transition_ordinals: Vec::new(),
             field_ranges: Vec::new(),
+            outsiders: Vec::new(),
             inputs: Vec::new(),
         })
     }

@@ -2,7 +2,7 @@
 
 use pipeline_diagnostics::{Span, TextRange};
 
-use crate::{ClassId, Expression, FeatureId, Program, SlotId, Sources};
+use crate::{ClassId, Expression, FeatureId, ObjectId, Program, SlotId, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -26,6 +26,8 @@ pub struct Subject {
     pub field_ranges: Vec<FieldRange>,
     /// The `in` features of the subject and of its ports. One without a value gets any, in each step.
     pub inputs: Vec<SlotId>,
+    /// The objects that are declared outside the subject but referred to, each with its qualified name.
+    pub outsiders: Vec<(ObjectId, Vec<String>)>,
 }
 
 /// What the environment of a subject does under the token semantics.

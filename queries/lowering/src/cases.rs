@@ -89,6 +89,7 @@ fn lower_subject(
             Err(reason) => refused.push((*case, *reason)),
         }
     }
+    let outsiders = lowered.roots.into_iter().filter(|(object, _)| *object != Program::ROOT);
     let subject = Subject {
         language: Language::Sysml,
         transition_ordinals: transition_ordinals(model, &lowered.program, &lowered.sources),
@@ -99,6 +100,7 @@ fn lower_subject(
         top_down: Vec::new(),
         field_ranges,
         inputs,
+        outsiders: outsiders.map(|(object, element)| (object, qualified(model, element))).collect(),
     };
     LoweredCases { subject, refused, diagnostics, reached: lowered.reached, features }
 }

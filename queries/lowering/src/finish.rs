@@ -51,7 +51,10 @@ impl Lowering<'_, '_> {
         reached.sort_unstable();
         reached.dedup_by(|inner, outer| inner.file == outer.file && outer.range.contains(inner.range));
         pipeline_model::sort_by_path(self.model.db(), &mut reached, |span| span.file);
+        let instances = self.instances.values().filter(|instance| instance.parent.is_none());
+        let roots = instances.filter_map(|instance| Some((instance.object?, instance.element))).collect();
         Lowered {
+            roots,
             program: self.program,
             sources: self.sources,
             observed: Vec::new(),

@@ -66,6 +66,8 @@ pub struct Lowered {
     pub misuse: Option<String>,
     /// The declarations that the program was made from. An error in one of them may change its meaning.
     pub reached: Vec<Span>,
+    /// The objects that no other holds, each with its declaration.
+    roots: Vec<(pipeline_ir::ObjectId, ElementId)>,
 }
 
 /// Lowers an action, a state machine or a part, with all that it refers to.

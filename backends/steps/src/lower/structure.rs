@@ -88,7 +88,9 @@ impl Lowering<'_> {
         self.part_objects.push(object);
         self.part_ports.push(Vec::new());
         let name = self.simple_name(object).to_owned();
-        let part = Part { name, path: path.clone(), is_one_of_many, children: Vec::new(), machines: Vec::new() };
+        let outside = self.subject.outsiders.iter().find(|(known, _)| *known == object).map(|(_, name)| name.clone());
+        let part =
+            Part { name, path: path.clone(), is_one_of_many, outside, children: Vec::new(), machines: Vec::new() };
         self.system.outline.parts.push(part);
         self.declare_ports(object, index, &path, &[], owned);
         for (child, path, is_one_of_many) in self.members(object, &path, owned, |kind| *kind == ObjectKind::Part) {
