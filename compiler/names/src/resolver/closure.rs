@@ -10,7 +10,7 @@ use pipeline_syntax::{Flags, Kind, Name};
 use super::lookup::Access;
 use super::shortcuts::level;
 use super::{Resolver, World, with_stack};
-use crate::{EdgeKind, ElementId};
+use crate::{Declaration, EdgeKind, ElementId};
 
 /// A namespace with this many public imports is a *hub*. Its closure is made once and shared, and is not copied
 /// into that of each namespace that imports it. A few others are hubs by lot, which cuts long chains of imports short.
@@ -67,6 +67,12 @@ pub(super) enum Offer {
 /// Namespaces already in the closure, with their innermost filter and whether they came recursively.
 type Seen = HashSet<(ElementId, Access, Option<ElementId>, bool)>;
 
+impl Declaration {
+    pub(super) fn is_wide_hub(&self) -> bool {
+        usize::from(self.public_imports) >= HUB_IMPORTS
+    }
+}
+
 impl Closure {
     /// What a linked namespace imports publicly, for [`World::hub`].
     pub fn of_hub(world: &dyn World, hub: ElementId) -> Self {
@@ -115,7 +121,7 @@ impl Resolver<'_> {
     }
 
     fn build_closure(&self, namespace: ElementId, access: Access) -> Closure {
-        let is_wide = usize::from(self.declaration(namespace).public_imports) >= HUB_IMPORTS;
+        let is_wide = self.declaration(namespace).is_wide_hub();
         let mut closure = Closure { rank: self.rank(namespace), is_wide, ..Closure::default() };
         let mut seen = Seen::from_iter([(namespace, access, None, false)]);
         self.add_imports(namespace, access, None, None, &mut closure, &mut seen);

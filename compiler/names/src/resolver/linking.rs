@@ -1,7 +1,7 @@
 //! Links files that depend on each other. Each element's edges are computed on first use. A use that meets a
 //! computation in progress gets its value from the pass before, and passes repeat until no such value was wrong.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use bumpalo::Bump;
 use foldhash::HashMap;
@@ -21,14 +21,22 @@ pub fn link(world: &dyn World, parts: &[Part]) -> Vec<Links> {
         (part, &*arena.alloc_slice_fill_default::<Memos<'_>>(count))
     };
     let memos = parts.iter().map(memos_of).collect();
-    let linking =
-        Linking { arena: &arena, memos, innermost: Cell::new(None), cycles: Cell::new(0), was_wrong: Cell::new(false) };
+    let elements = || {
+        parts.iter().flat_map(|&part| world.summary(part).nodes().map(move |node| ElementId { file: part.file, node }))
+    };
+    let linking = Linking {
+        arena: &arena,
+        memos,
+        wide_hubs: RefCell::default(),
+        innermost: Cell::new(None),
+        cycles: Cell::new(0),
+        was_wrong: Cell::new(false),
+    };
     for _ in 0..MAX_PASSES {
         let resolver = Resolver { linking: Some(&linking), ..Resolver::new(world) };
-        for &part in parts {
-            for node in world.summary(part).nodes() {
-                resolver.edges(ElementId { file: part.file, node });
-            }
+        linking.wide_hubs.replace(elements().filter(|&element| resolver.declaration(element).is_wide_hub()).collect());
+        for element in elements() {
+            resolver.edges(element);
         }
         if !linking.was_wrong.replace(false) {
             break;
@@ -45,6 +53,8 @@ pub fn link(world: &dyn World, parts: &[Part]) -> Vec<Links> {
 pub(super) struct Linking<'a> {
     arena: &'a Bump,
     memos: HashMap<Part, &'a [Memos<'a>]>,
+    /// Those whose imports this pass has yet to settle.
+    wide_hubs: RefCell<Vec<ElementId>>,
     /// The computation that is running, which may use its own value so far.
     innermost: Cell<Option<&'a Cell<State>>>,
     /// How often a computation in progress was met.
@@ -177,6 +187,11 @@ impl<'a> Resolver<'a> {
                     break;
                 }
                 self.closures.borrow_mut().provisional = HashMap::default();
+                // Each first round drops the closures, so those of the other hubs come before this one makes a large one.
+                if self.declaration(namespace).is_wide_hub() {
+                    std::iter::from_fn(|| linking.wide_hubs.borrow_mut().pop())
+                        .for_each(|hub| self.settle_imports(hub));
+                }
                 let resolved = edges.iter().flatten().filter(|edge| edge.is(RelationKind::Target)).count();
                 idle_rounds = if resolved > most_resolved { 0 } else { idle_rounds + 1 };
                 most_resolved = most_resolved.max(resolved);
