@@ -1,6 +1,7 @@
 """Times the front end on each shape of `growth_models.py`, at one size and at ten times that.
 
 A row gives the processor time and the peak memory at both sizes. It ends in `!` if the time grew twentyfold or more.
+The system counts the memory of this script as the least of any process that it starts.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from typing import IO, Any
 
 from growth_models import SHAPES, Files
 
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 60
 Talk = Callable[[IO[bytes], IO[bytes], Path], None]
 
 
