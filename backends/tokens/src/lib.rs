@@ -17,6 +17,7 @@ use pipeline_steps::{Event, Moment, Options, System, Time};
 use pipeline_verification::{Decision, Lasso};
 
 use self::recording::Recorder;
+pub use self::retracing::has_moves;
 
 /// Some cases of one subject.
 pub struct Questions<'a> {

@@ -24,6 +24,7 @@ pub(crate) struct Recorder<'a> {
     transfers: Transfers,
 }
 
+pub(crate) const MOVE: &str = "move";
 pub(crate) const NANOSECONDS: i128 = 1_000_000_000;
 
 fn add_slot(system: &mut System, path: Option<String>) -> Slot {
@@ -114,7 +115,7 @@ impl<'a> Recorder<'a> {
             Some((id, slot))
         };
         let attributes = listed.into_iter().filter_map(attribute).collect();
-        let [time, input, movement] = ["time", "input", "move"].map(|name| add_slot(system, Some(format!(".{name}"))));
+        let [time, input, movement] = ["time", "input", MOVE].map(|name| add_slot(system, Some(format!(".{name}"))));
         let position = add_slot(system, None);
         let (texts, activities, transfers) = Default::default();
         Self { subject, described, attributes, time, input, movement, position, texts, activities, transfers }

@@ -7,12 +7,12 @@ use pipeline_diagnostics::{Diagnostic, codes};
 use pipeline_execution::{Bounds, Position, Teller, Told};
 use pipeline_ir::code::Fault;
 use pipeline_ir::{Case, Liveness};
-use pipeline_steps::{Moment, Slot, Stop, StopKind, Stopping, System, ratio};
+use pipeline_steps::{Moment, Slot, Stop, StopKind, Stopping, System, ratio, segment};
 use pipeline_verification::{Replayed, Shortfall};
 use pipeline_witness::{Listing, Subject};
 
 use crate::Questions;
-use crate::recording::NANOSECONDS;
+use crate::recording::{MOVE, NANOSECONDS};
 
 /// Unless a number of states is given: how many runs may agree with a listing up to one step.
 const MOST_CANDIDATES: usize = 100_000;
@@ -53,6 +53,12 @@ impl History {
             ..self
         }
     }
+}
+
+/// Whether a listing is of the token semantics. `subject` is what its case calls that.
+pub fn has_moves(listing: &Listing, subject: &str) -> bool {
+    let variable = format!("root.{}.{MOVE}", segment(subject));
+    listing.steps.first().is_some_and(|step| step.iter().any(|listed| listed.variable == variable))
 }
 
 impl Questions<'_> {

@@ -137,6 +137,12 @@ pub(crate) fn replay_listing(
     place: Span,
 ) -> Result<Outcome> {
     replay.on_case(heading, place, Some(listing), |subject, case| {
+        if !matches!(replay.options.time, Time::Library(_)) && pipeline_tokens::has_moves(listing, &case.subject) {
+            return Err(Objection {
+                message: "this is a witness of `--semantics library`: add that option".into(),
+                range: None,
+            });
+        }
         if listing.passes.is_some_and(|passes| passes != case.passes_if_reached) {
             let verdict = if case.passes_if_reached { "passes" } else { "fails" };
             return Err(Objection {

@@ -88,7 +88,7 @@ fn replay_names_the_first_disagreement() {
     );
     let (last, end) = (witness.rfind("} or {").expect("a last step"), witness.rfind("}\n\nprop").expect("an end"));
     assert!(objection(format!("{}{}", &witness[..last], &witness[end..])).ends_with("is not false at the end"));
-    assert_ne!(folder.json(&["replay", WITNESS, "brewer.sysml"]).1["status"], "valid");
+    assert!(folder.run(&["replay", WITNESS, "brewer.sysml"]).stdout.contains("witness of `--semantics library`"));
 }
 
 #[test]
