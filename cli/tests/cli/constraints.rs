@@ -228,3 +228,46 @@ fn a_calculation_keeps_its_multiplicities_and_a_quantity_its_number() {
     let length = "attribute def Gap :> LengthValue { assert constraint { num >= 0 } } action def Main { action a { in gap : Gap = $ [m]; } }";
     assert_tells_apart(length, ["5", "-5"], "a constraint of `gap`");
 }
+
+#[test]
+fn a_name_that_a_parameter_or_a_subject_shares_means_the_one_outside() {
+    for text in [
+        "part def Car { attribute n : Integer; } requirement small { subject car : Car; require constraint { car.n <= 10 } }
+            part Main { part car : Car { :>> n = $; } satisfy small by car; }",
+        "part def Main { attribute value : Integer = $; assert constraint small : AtMost { in value = value; } }",
+        "calc def Twice { in x : Integer; return r : Integer = 2 * x; }
+            part def Main { attribute x : Integer = $; calc t : Twice { in x = x; } assert constraint small { t.r <= 20 } }",
+        "part def Wheel { attribute n : Integer default 1; } requirement small { subject w : Wheel; require constraint { w.n <= 10 } }
+            part Main { part wheels : Wheel[4]; part spare :> wheels { :>> n = $; } satisfy small by wheels; }",
+    ] {
+        assert_tells_apart(text, ["10", "11"], "`small`");
+    }
+}
+
+#[test]
+fn a_claim_that_cannot_be_evaluated_is_a_warning() {
+    for (condition, words) in [("Drag(1) < 1", "no expression"), ("limit < 1", "`limit`"), ("b.area < 1", "`area`")] {
+        let (status, report) = explore(
+            &format!(
+                "calc def Drag {{ in x : Real; return : Real; }} part def Body {{ attribute area : Real; }}
+            requirement low {{ subject b : Body; attribute limit : Real; require constraint {{ {condition} }} }}
+            part Main {{ part body : Body; satisfy low by body; }}"
+            ),
+            &[],
+        );
+        assert!(status == 0 && report["diagnostics"].to_string().contains(words), "{report}");
+    }
+}
+
+#[test]
+fn a_claim_in_another_file_is_checked() {
+    let folder = crate::folder::Folder::with(&[
+        ("design.sysml", "package Design { part def Car { attribute n = 11; } part car : Car; }"),
+        (
+            "rules.sysml",
+            "package Rules { private import Design::*; requirement small { subject c : Car; require constraint { c.n <= 10 } } satisfy small by car; }",
+        ),
+    ]);
+    let (status, report) = folder.json(&["run", "design.sysml", "--entry", "car"]);
+    assert_eq!((status, &report["diagnostics"][0]["code"]), (1, &"violated-constraint".into()));
+}

@@ -1,7 +1,6 @@
 //! `assert constraint` and `satisfy`. Each is evaluated in place, with its parameters replaced by their values.
 
-use foldhash::HashMap;
-use pipeline_diagnostics::{FileId, codes};
+use pipeline_diagnostics::FileId;
 use pipeline_ir::*;
 use pipeline_model::ElementId;
 use pipeline_syntax::{Expr, ExprKind, Flags, Kind, RelationKind, Role, Slot as Operand};
@@ -56,69 +55,6 @@ impl Lowering<'_, '_> {
                 }
             }
         }
-    }
-
-    /// The `satisfy` claims in an instance and, for a part of a package, all that its file asserts of it from outside.
-    pub(crate) fn define_claims(&mut self, instance: InstanceId) {
-        let (element, model) = (self.instances[instance].element, self.model);
-        let own =
-            self.instances[instance].features.iter().filter(|&&it| model.kind(it) == Kind::SatisfyRequirementUsage);
-        let mut claims: Vec<_> = own.map(|&it| (Some(instance), it)).collect();
-        if self.asserts_all && self.instances[instance].parent.is_none() && model.kind(element).is(Kind::Feature) {
-            claims.extend(self.claims_in(element.file).get(&element).into_iter().flatten().map(|&it| (None, it)));
-        }
-        for (scope, claim) in claims {
-            if self.flags(claim).contains(Flags::ABSTRACT) || !self.states_condition(claim) {
-                continue;
-            }
-            let reason = match self.asserts_all.then(|| self.asserted(scope, claim)) {
-                Some(Ok(conditions)) => {
-                    conditions.into_iter().for_each(|(site, condition)| self.hold_throughout(scope, site, condition));
-                    continue;
-                }
-                Some(Err(refusal)) => format!(": {}", refusal.message),
-                None => String::new(),
-            };
-            let keyword = if model.kind(claim) == Kind::SatisfyRequirementUsage { "satisfy" } else { "assert" };
-            let help = "decide it in a verification case";
-            self.warn(codes::NO_EFFECT, self.head(claim), format!("this `{keyword}` is not checked{reason}"), help);
-        }
-    }
-
-    fn claims_in(&mut self, file: FileId) -> &HashMap<ElementId, Vec<ElementId>> {
-        let model = self.model;
-        self.claims.entry(file).or_insert_with(|| {
-            let mut claims = HashMap::<_, Vec<_>>::default();
-            for claim in model.elements(file).filter(|&it| model.kind(it) == Kind::SatisfyRequirementUsage) {
-                if let Some(ExprKind::Reference(path)) = model.syntax(claim).operand(Operand::By).map(|it| &it.kind)
-                    && let Some(chain) = model.chain(file, path)
-                {
-                    claims.entry(chain[0]).or_default().push(claim);
-                }
-            }
-            let is_free = |&it: &ElementId| {
-                model.kind(it) == Kind::AssertConstraintUsage
-                    && model.owner(it).is_none_or(|owner| !model.kind(owner).is(Kind::Type))
-            };
-            for claim in model.elements(file).filter(is_free) {
-                let mut waiting: Vec<_> = model
-                    .members(claim)
-                    .chain([claim])
-                    .flat_map(|it| &model.syntax(it).operands)
-                    .map(|it| &it.expr)
-                    .collect();
-                while let Some(expr) = waiting.pop() {
-                    expr.for_each_operand(|operand| waiting.push(operand));
-                    if let ExprKind::Reference(path) = &expr.kind
-                        && let Some(chain) = model.chain(file, path)
-                    {
-                        let known = claims.entry(chain[0]).or_default();
-                        known.extend((known.last() != Some(&claim)).then_some(claim));
-                    }
-                }
-            }
-            claims
-        })
     }
 
     /// What a connection or an interface asserts of its ends.
@@ -241,7 +177,9 @@ impl Lowering<'_, '_> {
             None => Ok(None),
         };
         self.inlining.pop();
-        Ok(meaning?.unwrap_or(Meaning::Value(Expression::constant(at.site, Value::Null))))
+        let meaning = meaning?;
+        self.unvalued.extend(meaning.is_none().then_some(feature));
+        Ok(meaning.unwrap_or(Meaning::Value(Expression::constant(at.site, Value::Null))))
     }
 
     /// What follows `by`, or is bound to the subject. Otherwise that of the requirement around, or what makes the claim.
@@ -252,8 +190,11 @@ impl Lowering<'_, '_> {
         if own.kind == InstanceKind::Function {
             return subject.map_or(Ok(None), |subject| self.member(at, scope, subject));
         }
-        if let Some(by) = self.operand(element, Operand::By) {
-            return self.meaning_of(around, element.file, by).map(Some);
+        if self.operand(element, Operand::By).is_some() {
+            return match self.one_subject {
+                Some(one) => Ok(Some(Meaning::Instances(vec![one]))),
+                None => self.satisfier(around, element),
+            };
         }
         match (subject.and_then(|it| self.valuation(it)), around) {
             (Some(valuation), _) => self.meaning_of(Some(scope), valuation.written.file, valuation.expr).map(Some),
@@ -264,7 +205,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn meaning_of(&mut self, scope: Option<InstanceId>, file: FileId, expr: &Expr) -> Lowerable<Meaning> {
+    pub(crate) fn meaning_of(&mut self, scope: Option<InstanceId>, file: FileId, expr: &Expr) -> Lowerable<Meaning> {
         match &expr.kind {
             ExprKind::Reference(path) => self.resolve(scope, file, path),
             _ => self.expression(scope, file, expr).map(Meaning::Value),

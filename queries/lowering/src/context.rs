@@ -169,8 +169,12 @@ pub(crate) struct Lowering<'m, 'db> {
     pub(crate) asserts_all: bool,
     /// For a feature, whether it or a usage in it asserts something of its values.
     pub(crate) asserting: HashMap<ElementId, bool>,
-    /// The `satisfy` claims of a file, by the feature of a package that their subject begins with.
-    pub(crate) claims: HashMap<FileId, HashMap<ElementId, Vec<ElementId>>>,
+    /// Each claim that is checked, with the position of a constraint of it.
+    pub(crate) claimed: Vec<(ElementId, usize)>,
+    /// Of a row of parts that satisfies a requirement, the one whose turn it is.
+    pub(crate) one_subject: Option<InstanceId>,
+    /// The features of constraints that were read, but have no value.
+    pub(crate) unvalued: Vec<ElementId>,
     /// The features whose values are being put in their place.
     pub(crate) inlining: Vec<(InstanceId, ElementId)>,
     /// The actions and states whose times are read.
@@ -222,7 +226,7 @@ impl<'m, 'db> Lowering<'m, 'db> {
         with_empty!(program sources instances origins work diagnostics reached features_of globals classes class_elements
             defaults feature_ids functions callees units startable presumed assigned assigned_fields idle assigned_features inputs outputs equated
             value_counts last_payloads keeps_empty_actions request_files expected subsets hosted running precedences loose_ends
-            asserts_all asserting claims inlining object_instances inboxes literals stamps locals)
+            asserts_all asserting claimed one_subject unvalued inlining object_instances inboxes literals stamps locals)
     }
 
     fn complete(&mut self) {

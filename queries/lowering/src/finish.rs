@@ -39,6 +39,7 @@ impl Lowering<'_, '_> {
         self.stamp_times();
         self.order_starts();
         self.warn_of_snapshots();
+        self.warn_of_empty_claims();
         self.report_unheeded();
         let mut seen = HashSet::default();
         self.diagnostics.retain(|diagnostic| seen.insert((diagnostic.span(), diagnostic.message.clone())));

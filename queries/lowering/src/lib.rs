@@ -7,6 +7,7 @@
 mod actions;
 mod calls;
 mod cases;
+mod claims;
 mod classes;
 mod connectors;
 mod constants;

@@ -2,8 +2,8 @@
 
 use pipeline_diagnostics::{FileId, Span};
 use pipeline_ir::*;
-use pipeline_model::ElementId;
-use pipeline_syntax::{Expr, ExprKind, Flags, Kind, Path, Role};
+use pipeline_model::{Access, ElementId, Model};
+use pipeline_syntax::{Expr, ExprKind, Flags, Kind, Name, Path, Role, Slot as Operand};
 
 use crate::context::{Held, InstanceId, InstanceKind, Lowerable, Lowering, Member, Style, Work, refusal};
 
@@ -34,10 +34,36 @@ impl Mention {
     }
 }
 
+/// In `in x = x` the second `x` resolves to the first. What its author means is the next one outside.
+pub(crate) fn chain_in_model(model: &Model<'_>, file: FileId, path: &Path) -> Option<Vec<ElementId>> {
+    let mut chain = model.chain(file, path)?;
+    let (first, declaration) = (chain[0], model.declaration(chain[0]));
+    if first.file == file
+        && !model.is_library(first)
+        && (declaration.flags.intersects(Flags::INOUT) || declaration.role == Role::Subject)
+        && path.steps().next().is_some_and(|step| step.len() == 1)
+        && model.syntax(first).operand(Operand::Value).is_some_and(|value| value.range.contains(path.range()))
+    {
+        chain[0] = model.owner(first).and_then(|owner| named_outside(model, owner, path.first().name)).unwrap_or(first);
+    }
+    Some(chain)
+}
+
+/// The feature of the model that a name would mean if it were written beside `element`.
+pub(crate) fn named_outside(model: &Model<'_>, element: ElementId, name: Name) -> Option<ElementId> {
+    let mut scopes = model.scopes(element).skip(1);
+    let found = scopes
+        .find_map(|scope| model.member(scope, name).or_else(|| model.visible_member(scope, name, Access::All)))?;
+    (!model.is_library(found) && model.kind(found).is(Kind::Feature)).then_some(found)
+}
+
 impl Lowering<'_, '_> {
     pub(crate) fn chain(&self, file: FileId, path: &Path) -> Lowerable<Vec<ElementId>> {
-        let chain =
-            if self.request_files.contains(&file) { self.requested_chain(path) } else { self.model.chain(file, path) };
+        let chain = if self.request_files.contains(&file) {
+            self.requested_chain(path)
+        } else {
+            chain_in_model(self.model, file, path)
+        };
         chain.ok_or_else(|| {
             let name: Vec<_> = path.segments.iter().map(|segment| segment.name.as_str()).collect();
             refusal(
