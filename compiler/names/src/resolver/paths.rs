@@ -113,7 +113,10 @@ impl Resolver<'_> {
             return resolution;
         }
         let is_qualified = segments.get(1).is_some_and(|next| next.joint == Joint::Scope);
-        let is_confined = !is_qualified && (start.member_of.is_some() || start.inherited_first == Some(false));
+        // What a feature redefines is likelier in a general that did not resolve than further out.
+        let is_inherited =
+            start.inherited_first.is_some_and(|may_lie_outside| !may_lie_outside || search.doubt.is_some());
+        let is_confined = !is_qualified && (start.member_of.is_some() || is_inherited);
         if !is_confined {
             let own_root = ElementId::root(start.scope.file);
             // A feature cannot redefine a member of its own type, so only what that inherits was sought there.
