@@ -119,6 +119,39 @@ part def Twins {
     connect button to wheels.button;
 }
 
+part def Opener {
+    port button : Button;
+    attribute isReady : Boolean := false;
+    attribute wasEarly : Boolean := false;
+    perform action open {
+        action pause accept after 5 [s];
+        action prepare assign isReady := true;
+        action listen accept Go via button;
+        action serve assign wasEarly := not isReady;
+        first pause then prepare;
+        first pause then listen;
+        first listen then serve;
+    }
+}
+
+part def Timed {
+    attribute closing = 10 [s];
+    exhibit state Mode {
+        entry; then Idle;
+        state Idle;
+        state Open;
+        state Shut;
+        transition first Idle accept Go then Open;
+        transition first Open accept at closing then Shut;
+    }
+}
+
+part def Poller {
+    attribute isDone : Boolean := false;
+    perform action poll { while not isDone { } }
+    perform action work { first start; then assign isDone := true; }
+}
+
 part def Closed {
     exhibit state Mode {
         entry; then Asking;
@@ -218,4 +251,22 @@ verification def OneItemReachesBoth {
 verification def WhatTheModelSendsDoesNotComeFromOutside {
     subject it : Closed;
     objective { require constraint { eventually(isStateActive(it.Mode.Answered)) } }
+}
+
+// failed
+verification def AnItemCanBeSentAhead {
+    subject it : Opener;
+    objective { require constraint { not it.wasEarly } }
+}
+
+// passed
+verification def ANamedInstantIsAConstant {
+    subject it : Timed;
+    objective { require constraint { leadsTo(isStateActive(it.Mode.Open), isStateActive(it.Mode.Shut)) } }
+}
+
+// inconclusive
+verification def ALoopWithinOneMoveIsCutOff {
+    subject it : Poller;
+    objective { require constraint { it.isDone or not it.isDone } }
 }

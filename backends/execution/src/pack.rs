@@ -45,7 +45,7 @@ impl Layout {
             .filter_map(|it| if let Some(Trigger::At(at)) = &it.trigger { Some(at) } else { None });
         let instants = of_ops
             .chain(of_transitions)
-            .map(|at| at.as_constant().and_then(|it| nanoseconds(it).ok()).unwrap_or(Time::MAX));
+            .map(|at| named_constant(program, at).and_then(|it| nanoseconds(it).ok()).unwrap_or(Time::MAX));
         let horizon = instants
             .chain(stepper.agenda.iter().map(|it| it.0))
             .chain(reads_clock.then_some(Time::MAX))
@@ -223,6 +223,15 @@ impl Layout {
         input.list(&mut world.completions, |input| StateId(input.small()));
         input.list(&mut world.visits, |input| StateId(input.small()));
     }
+}
+
+/// The constant that an expression is, or names.
+fn named_constant<'a>(program: &'a Program, expression: &'a Expression) -> Option<&'a Value> {
+    let bound = |it: &&'a Expression| {
+        let ExpressionKind::Slot(slot) = it.kind else { return None };
+        if let Initial::Bound(bound) = &program.slots[slot].initial { Some(bound) } else { None }
+    };
+    std::iter::successors(Some(expression), bound).take(program.slots.len() + 1).find_map(Expression::as_constant)
 }
 
 fn pack_state(plan: &Plan, world: &World, id: StateId, out: &mut Writer) {

@@ -47,6 +47,8 @@ pub(crate) struct Stepper<'a> {
     pub(crate) posted: Option<Vec<(Value, Vec<ObjectId>)>>,
     /// How many further moves a token or task that has no rival may make without returning.
     pub(crate) lead: u64,
+    /// How often a loop may go round within one move.
+    pub(crate) most_passes: u64,
     pub(crate) until: Option<Time>,
     /// Each stimulus and its time, in the order of their times.
     pub(crate) agenda: Vec<(Time, usize)>,
@@ -71,6 +73,7 @@ impl<'a> Stepper<'a> {
             events: None,
             posted: None,
             lead: 0,
+            most_passes: tokens::MOST_PASSES,
             until: setup.until.map(from_seconds),
             agenda: Vec::new(),
             keeps_visits: setup.visits,

@@ -56,7 +56,7 @@ impl Questions<'_> {
                 let (most, part) = (environment.most_waiting, site.map_or("an object".to_owned(), name));
                 let help = match environment.is_patient {
                     true => "raise `--max-queue`, or accept what is sent there",
-                    false => "raise `--max-queue`, or assume with `--environment patient` that the subject keeps up",
+                    false => "assume with `--environment patient` that the subject keeps up, or raise `--max-queue`",
                 };
                 at(
                     site.map_or(place, |site| sources.span(site)),

@@ -11,7 +11,7 @@ use crate::world::{DOING, FrameId, NO_FRAME, Time, Token, nanoseconds};
 
 const MOST_TOKENS: usize = 20_000;
 
-const MOST_PASSES: u64 = 100_000_000;
+pub(super) const MOST_PASSES: u64 = 100_000_000;
 
 /// The token that is moving. It is out of the world's list meanwhile.
 pub(super) struct Moving {
@@ -211,10 +211,9 @@ impl Stepper<'_> {
                     }
                 }
             }
-            if passes > MOST_PASSES {
-                return Err(
-                    FaultKind::Limit(format!("the loop has not ended after {MOST_PASSES} passes")).at(plan.site(pc))
-                );
+            if passes > self.most_passes {
+                return Err(FaultKind::Limit(format!("the loop has not ended after {} passes", self.most_passes))
+                    .at(plan.site(pc)));
             }
         }
     }

@@ -13,12 +13,14 @@ use crate::world::{ACTIVE, Time, World};
 
 /// Beyond this many combinations of values, the attributes that have none are only sampled.
 pub(super) const MOST_STARTS: usize = 1 << 20;
+/// Of a loop within one move. A search may try the same endless loop from many states.
+const MOST_PASSES: u64 = 100_000;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Act {
     Start,
     Move(Mover),
-    /// An item from outside, by its offer, and the move that accepts it. One for several parts is only queued.
+    /// An item from outside, by its offer, and the move that accepts it. Without one, it is only queued.
     Send(usize, Option<Mover>),
     /// The environment changes an input.
     Set(SlotId),
@@ -48,7 +50,8 @@ pub(super) struct Player<'a> {
 
 impl<'a> Player<'a> {
     pub(super) fn new(open: &'a Open<'a>) -> Self {
-        let stepper = Stepper::new(&open.plan, &open.setup, Chooser::script(Vec::new()));
+        let mut stepper = Stepper::new(&open.plan, &open.setup, Chooser::script(Vec::new()));
+        stepper.most_passes = MOST_PASSES;
         Self {
             open,
             stepper,
@@ -131,7 +134,12 @@ impl<'a> Player<'a> {
     }
 
     pub(super) fn is_worth_sending(&self, offer: &Offer) -> bool {
-        if offer.copies.len() > 1 { !self.is_atomic() } else { self.listeners(offer).next().is_some() }
+        self.may_queue(offer) && !self.is_atomic() || offer.copies.len() == 1 && self.listeners(offer).next().is_some()
+    }
+
+    /// A free environment sends an item as it is accepted. A patient one may then be too late, so it also sends ahead.
+    pub(super) fn may_queue(&self, offer: &Offer) -> bool {
+        offer.copies.len() > 1 || offer.may_wait && self.open.environment.is_patient
     }
 
     /// All but time. `waits` then lets that pass.
@@ -204,6 +212,10 @@ impl<'a> Player<'a> {
                 continue;
             }
             self.stepper.takers_of_first(&mut self.takers);
+            if self.takers.is_empty() && self.may_queue(offer) && !self.is_atomic() && !self.stepper.repeats_first() {
+                self.stepper.world.messages.rotate_left(1);
+                visit(&mut self.stepper, Act::Send(number, None), &item, Ok(()))?;
+            }
             for index in 0..self.takers.len() {
                 let taker = self.takers[index];
                 // The first time, the item is there already.

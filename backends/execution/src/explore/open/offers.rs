@@ -4,6 +4,7 @@ use pipeline_ir::code::{Evaluator, Routine};
 use pipeline_ir::*;
 
 use super::domains::Survey;
+use super::is_waiting;
 use crate::plan::{Arrival, Op, Pc, Plan, Receiver};
 use crate::world::World;
 
@@ -18,6 +19,8 @@ pub(super) struct Offer {
     /// The sources of the transitions that accept it, and the operations that do.
     pub(super) sources: Vec<StateId>,
     pub(super) accepts: Vec<Pc>,
+    /// Whether it can lie in a queue while nothing moves: for an action, or for a machine that waits in a transition.
+    pub(super) may_wait: bool,
 }
 
 /// A transition or an action that accepts something.
@@ -37,6 +40,8 @@ struct Exchange<'a> {
     acceptors: Vec<Acceptor>,
     /// The type of what each operation sends, and the port through which it does.
     sends: Vec<(Type, Option<ObjectId>)>,
+    /// For each machine, whether it can wait half way through a transition.
+    stalls: Vec<bool>,
 }
 
 pub(super) fn offers(plan: &mut Plan, survey: &Survey) -> Vec<Offer> {
@@ -59,6 +64,7 @@ pub(super) fn offers(plan: &mut Plan, survey: &Survey) -> Vec<Offer> {
                 sampled: domain.sampled.filter(|_| is_read),
                 sources: takers.iter().filter_map(|it| it.source).collect(),
                 accepts: takers.iter().filter_map(|it| it.pc).collect(),
+                may_wait: takers.iter().any(|it| exchange.may_keep_waiting(it)),
                 copies,
             };
             listed.push((offer, domain.values, is_read, site));
@@ -109,7 +115,10 @@ impl<'a> Exchange<'a> {
             Some((ty, via))
         };
         let sends = plan.ops.iter().zip(&plan.origins).filter_map(sent).collect();
-        Self { plan, acceptors, sends }
+        let mut stalls = vec![false; program.machines.len()];
+        let waits = (0..).zip(&plan.ops).filter(|&(pc, op)| plan.is_atomic(pc) && is_waiting(op));
+        waits.filter_map(|(pc, _)| plan.machine_at(pc)).for_each(|machine| stalls[machine.index()] = true);
+        Self { plan, acceptors, sends, stalls }
     }
 
     /// The classes that are not those of parts and ports, and all else that is accepted by name.
@@ -140,6 +149,12 @@ impl<'a> Exchange<'a> {
             it.object.is_none_or(|it| it == to) && arrival.suits(it.via) && self.conforms(ty, it.ty)
         };
         self.acceptors.iter().filter(takes)
+    }
+
+    fn may_keep_waiting(&self, acceptor: &Acceptor) -> bool {
+        let plan = self.plan;
+        let of_source = acceptor.source.map(|source| plan.program.states[source].machine);
+        of_source.or_else(|| plan.dispatcher(acceptor.pc?)).is_none_or(|machine| self.stalls[machine.index()])
     }
 
     fn through(&self, port: ObjectId, ty: Type) -> Vec<(ObjectId, Arrival)> {

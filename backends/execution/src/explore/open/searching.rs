@@ -225,16 +225,18 @@ impl<'a> Space<'a> {
     pub(super) fn choices(&self, found: &Found, run: &[StateIndex]) -> Vec<u32> {
         let (mut worker, mut bytes, mut before) = (self.worker(), Vec::new(), None);
         let choice = |next: &StateIndex| {
-            let (next, mut passed) = (found.state(*next), 0);
+            let (next, mut passed, mut chosen) = (found.state(*next), 0, 0);
+            // Of the ways to stay in a state the last is to do nothing, which says most.
+            let stays = before == Some(next);
             _ = self.alternatives(&mut worker, before.replace(next), &mut |stepper, act, _, made| {
                 bytes.clear();
                 if made.is_ok() {
                     self.pack(&mut stepper.world, act, self.fed_in(next), &mut bytes);
                 }
-                passed += u32::from(bytes != next);
-                if bytes == next { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                (chosen, passed) = (if bytes == next { passed } else { chosen }, passed + 1);
+                if bytes == next && !stays { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             });
-            passed
+            chosen
         };
         run.iter().map(choice).collect()
     }
@@ -333,7 +335,7 @@ impl<'a> Space<'a> {
         };
         for (number, offer) in open.offers.iter().enumerate().filter(|it| self.is_fed(it.0, fed)) {
             let player = &worker.player;
-            let is_heard = if offer.copies.len() > 1 {
+            let is_heard = if player.may_queue(offer) {
                 player.is_worth_sending(offer)
             } else {
                 player.listeners(offer).any(|it| is_wanted(worker, it))

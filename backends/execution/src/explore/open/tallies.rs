@@ -11,7 +11,8 @@ pub(super) fn tallies(plan: &Plan) -> Vec<bool> {
     let program = plan.program;
     let is_count = |value: &Expression| matches!(value.as_constant(), Some(Value::Integer(0..)));
     let may_be = |slot: &Slot| {
-        matches!(slot.ty, Type::Integer | Type::Natural) && matches!(&slot.initial, Initial::Value(it) if is_count(it))
+        matches!(slot.ty, Type::Integer | Type::Natural | Type::Any)
+            && matches!(&slot.initial, Initial::Value(it) if is_count(it))
     };
     let mut is_tally: Vec<_> = program.slots.values().map(may_be).collect();
     let (mut other_reads, mut reached) = (vec![0; is_tally.len()], HashSet::new());
