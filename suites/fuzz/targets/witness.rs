@@ -35,7 +35,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             Replayed::Valid(run) => Some(Witness { subject, passes: true, run: &run, loops_to }.witness_oxsts()),
             Replayed::Disagrees { step, nearest } => Some(subject.objection(&reading, step, nearest.as_ref()).message),
             Replayed::MissesGoal(shortfall) => Some(subject.shortfall(&reading, &shortfall, case.seeks).message),
-            Replayed::Stopped { .. } | Replayed::TooMany { .. } => None,
+            Replayed::Stopped { .. } | Replayed::TooMany { .. } | Replayed::TooWide { .. } => None,
         }
     };
     MODELS.with(|models| models.iter().for_each(|model| drop(replay(model))));
