@@ -66,7 +66,8 @@ pub(crate) fn write_set(folder: &Path, files: &[(&str, Option<&str>)]) -> Result
 
 /// Version control may change line ends, which is no edit.
 fn fingerprint(contents: &[u8]) -> String {
-    digest(String::from_utf8_lossy(contents).replace("\r\n", "\n"))[..16].to_owned()
+    let unix = contents.contains(&b'\r').then(|| String::from_utf8_lossy(contents).replace("\r\n", "\n"));
+    digest(unix.as_ref().map_or(contents, String::as_bytes))[..16].to_owned()
 }
 
 /// None if there is nothing to lose.
