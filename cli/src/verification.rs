@@ -23,7 +23,7 @@ use pipeline_witness::Row;
 
 pub(crate) use self::artifacts::{DEFAULT_OUT, Folders};
 pub(crate) use self::deciding::{Run, decide_cases, promela_of};
-pub(crate) use self::display::{case_json, case_junit, case_text};
+pub(crate) use self::display::{case_json, case_junit, case_text, file_heading};
 pub(crate) use self::library::cases_under;
 pub(crate) use self::page::page;
 pub(crate) use self::reductions::{ReductionChoice, mode_without};

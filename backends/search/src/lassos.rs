@@ -64,7 +64,7 @@ impl Found {
 
     /// A shortest run to `start`, on to the nearest state that `is_anchor`, and once around from there. After `start` it
     /// stays where `is_inside` holds.
-    pub fn lasso(&self, start: StateIndex, is_inside: Test<'_>, is_anchor: Test<'_>) -> (Vec<StateIndex>, Lasso) {
+    fn lasso(&self, start: StateIndex, is_inside: Test<'_>, is_anchor: Test<'_>) -> (Vec<StateIndex>, Lasso) {
         let mut states = self.path(start);
         let since = states.len() - 1;
         if !is_anchor(start) {

@@ -27,7 +27,8 @@ use crate::report::Report;
 use crate::session::{Job, Round};
 use crate::verification::{
     CaseResult, DEFAULT_OUT, Engine, Folders, ReductionChoice, Run, Semantics, case_json, case_junit, case_text,
-    cases_under, decide_cases, distinct, find_part, mode_without, page, promela_of, selecting_names, survey_part,
+    cases_under, decide_cases, distinct, file_heading, find_part, mode_without, page, promela_of, selecting_names,
+    survey_part,
 };
 
 #[derive(Args)]
@@ -210,11 +211,7 @@ fn report(round: &Round<'_>, results: &[CaseResult], format: OutputFormat) -> Re
     report.json.insert("cases".into(), results.iter().map(|result| case_json(&sources, result)).collect());
     for of_file in results.chunk_by(|left, right| left.heading.span.file == right.heading.span.file) {
         let path = sources.path(of_file[0].heading.span.file);
-        let mut ticks: Vec<_> = of_file.iter().filter_map(CaseResult::tick_text).collect();
-        ticks.sort();
-        ticks.dedup();
-        let ticks = if ticks.is_empty() { String::new() } else { format!("; one tick is {} s", ticks.join(" s or ")) };
-        _ = writeln!(report.text, "{} (semantics: {}{ticks})", printable(&path), of_file[0].semantics());
+        report.text += &file_heading(&path, of_file);
         for result in of_file {
             report.text += &case_text(&sources, result, format == OutputFormat::Human)?;
         }

@@ -75,6 +75,15 @@ impl CaseResult {
     }
 }
 
+/// The line above the results of one file, of which there is at least one.
+pub(crate) fn file_heading(path: &str, results: &[CaseResult]) -> String {
+    let mut ticks: Vec<_> = results.iter().filter_map(CaseResult::tick_text).collect();
+    ticks.sort();
+    ticks.dedup();
+    let ticks = if ticks.is_empty() { String::new() } else { format!("; one tick is {} s", ticks.join(" s or ")) };
+    format!("{} (semantics: {}{ticks})\n", printable(path), results[0].semantics())
+}
+
 /// One line, and with `in_full` the violated condition and the steps to it.
 pub(crate) fn case_text(sources: &Sources<'_>, result: &CaseResult, in_full: bool) -> Result<String> {
     let colour = match result.verdict {

@@ -17,7 +17,7 @@ use serde_json::json;
 use super::artifacts::remove_folder;
 use super::deciding::{Searched, blocked_result, report, result, with_progress};
 use super::display::steps_text;
-use super::{CaseResult, Run, case_json, case_junit, case_name};
+use super::{CaseResult, Run, case_json, case_junit, case_name, file_heading};
 use crate::exit::Exit;
 use crate::render::{Sources, counted, printable};
 use crate::report::Report;
@@ -74,8 +74,7 @@ pub(crate) fn survey_part(round: &Round<'_>, part: &Part<'_>, run: &Run<'_>, in_
     };
     let (sources, is_whole) = (Sources::new(round.db), overall.verdict == Verdict::Passed);
     let path = sources.path(part.heading.span.file);
-    let tick = overall.tick_text().map(|tick| format!("; one tick is {tick} s")).unwrap_or_default();
-    let mut text = format!("{} (semantics: {}{tick})\n", printable(&path), overall.semantics());
+    let mut text = file_heading(&path, std::slice::from_ref(&overall));
     for (finding, witness) in findings.iter().filter_map(|it| Some((&it.diagnostic, it.witness.as_ref()?))) {
         let steps = counted(witness.steps.unwrap_or_default(), "step");
         _ = writeln!(text, "{:<13} {} (witness of {steps})", finding.code.word(), printable(&finding.message));

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use pipeline_diagnostics::Diagnostic;
 use pipeline_search::Bounds;
-use pipeline_steps::{Fault, Goal, Influence, Liveness, Machine, Moment, Op, Slot, Storage, System, Term};
+use pipeline_steps::{Fault, Goal, Influence, Liveness, Machine, Moment, Op, Slot, System, Term};
 
 use super::Replayer;
 use crate::Verdict;
@@ -64,11 +64,8 @@ impl<'r, 'a> Ending<'r, 'a> {
         let lasso = goal.map(|goal| &system.goals[goal]).filter(|goal| goal.liveness.is_some()).map(|goal| {
             // What cannot influence the goal, such as a counter of rounds, need not repeat.
             let cone = Influence::new(system).exact_cone(goal.terms());
-            let repeats = |slot: &Slot| {
-                let variable = &system.slots[slot.index()];
-                cone.has(*slot) && variable.storage != Storage::Transient && goal.fairness != Term::Slot(*slot)
-            };
-            (loops_to, (0..system.slots.len() as u32).map(Slot).filter(repeats).collect())
+            let repeats = |slot: &Slot| cone.has(*slot) && goal.fairness != Term::Slot(*slot);
+            (loops_to, system.stored().filter(repeats).collect())
         });
         Self { replayer, machine: replayer.machine(), goal, lasso, bounds }
     }
@@ -143,9 +140,9 @@ impl<'r, 'a> Ending<'r, 'a> {
 
     fn can_reach(&self, goal: &Goal, slots: &[i64]) -> Result<bool, Shortfall> {
         let system = self.replayer.system;
-        let kept = (0..).zip(slots).filter(|(slot, _)| system.slots[*slot as usize].storage != Storage::Transient);
+
         let onwards = System {
-            initialize: kept.map(|(slot, value)| Op::assign(Slot(slot), *value)).collect(),
+            initialize: system.stored().map(|slot| Op::assign(slot, slots[slot.index()])).collect(),
             goals: vec![Goal { sampled: goal.sampled, ..Goal::reaching(goal.condition.clone()) }],
             ..system.clone()
         };
